@@ -5,13 +5,15 @@ use super::block::Block;
 use super::placement::whole_pages;
 use crate::os::pages::{self, Policy};
 use crate::pool::NumaPool;
+use crate::sync::unpoisoned;
 use crate::topology::NodeId;
 use allocator_api2::alloc::{AllocError, Allocator};
 use crossbeam_utils::CachePadded;
 use std::alloc::Layout;
+use std::collections::HashMap;
+use std::fmt;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{fmt, mem};
 
 /// Sizes are rounded up to a power of two from this one, which has room for a link.
 const SMALLEST: usize = 16;
@@ -47,6 +49,8 @@ struct Heap {
     /// The first reason why memory could not be bound.
     unbound: OnceLock<Binding>,
     classes: [CachePadded<Mutex<Class>>; CLASSES],
+    /// What is too large for a class, by address.
+    large: Mutex<HashMap<usize, Block>>,
 }
 
 /// The cells of one size. Each is aligned to that size.
@@ -81,6 +85,7 @@ impl NodeAllocator {
                 None => Binding::without_memory_node().into(),
             },
             classes: Default::default(),
+            large: Mutex::default(),
         }))
     }
 
@@ -92,10 +97,13 @@ impl NodeAllocator {
 
 impl Heap {
     fn map(&self, layout: Layout) -> Result<Block, AllocError> {
-        let block = Block::mapped(layout).map_err(|_| AllocError)?;
+        let block = Block::fresh(layout, 1).map_err(|_| AllocError)?;
         if let Some(node) = self.memory_node {
             let pages = whole_pages(&block.addresses());
-            let binding = Binding::of(pages::bind(pages, Policy::Prefer(node)));
+            let binding = match block.is_mapped() {
+                true => Binding::of(pages::bind(pages, Policy::Prefer(node))),
+                false => Binding::TooManyMappings,
+            };
             if !binding.is_bound() {
                 self.unbound.get_or_init(|| binding);
             }
@@ -144,7 +152,12 @@ unsafe impl Allocator for NodeAllocator {
         let start = match cell_for(layout) {
             _ if layout.size() == 0 => Block::on_heap(layout).map_err(|_| AllocError)?.start(),
             Some(cell) => self.0.take(cell)?,
-            None => mem::ManuallyDrop::new(self.0.map(layout)?).start(),
+            None => {
+                let block = self.0.map(layout)?;
+                let start = block.start();
+                unpoisoned(self.0.large.lock()).insert(start.addr().get(), block);
+                start
+            }
         };
         Ok(NonNull::slice_from_raw_parts(start, layout.size()))
     }
@@ -157,8 +170,10 @@ unsafe impl Allocator for NodeAllocator {
                 // SAFETY: the caller gives up the cell, which is large and aligned enough.
                 unsafe { start.cast::<Link>().write(class.freed.replace(start)) }
             }
-            // SAFETY: `allocate` mapped it with this layout, and the caller gives it up.
-            None => unsafe { pages::unmap(start, layout) },
+            None => {
+                // Bound to a name, it is unmapped after the lock is released.
+                let _block = unpoisoned(self.0.large.lock()).remove(&start.addr().get());
+            }
         }
     }
 }

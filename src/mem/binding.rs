@@ -13,6 +13,9 @@ pub enum Binding {
     Bound,
     /// The data is so small that it was left on the heap: placing it could gain nothing.
     TooSmall,
+    /// So much else is placed that this was left on the heap: more could use up the mappings that
+    /// Linux allows a process, `vm.max_map_count`.
+    TooManyMappings,
     /// The process has a memory policy, from `numactl` or the like, and that decides.
     Inherited,
     /// The system is not Linux, the topology is not this machine's, or pinning is forbidden.
@@ -57,6 +60,9 @@ impl fmt::Display for Binding {
         match *self {
             Binding::Bound => f.write_str("bound to its nodes"),
             Binding::TooSmall => f.write_str("on the heap: too small to gain from placement"),
+            Binding::TooManyMappings => f.write_str(
+                "not placed, as mappings are short: use fewer arrays, or raise vm.max_map_count",
+            ),
             Binding::Inherited => f.write_str("placed by the process's memory policy"),
             Binding::Unavailable => f.write_str("placed by first touch: nothing can be bound here"),
             Binding::Refused { errno } => write!(

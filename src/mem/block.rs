@@ -1,5 +1,6 @@
 //! Owned, uninitialised memory.
 
+use super::mappings::Mappings;
 use crate::os::pages;
 use std::alloc::{self, Layout};
 use std::io;
@@ -11,7 +12,8 @@ use std::ptr::NonNull;
 pub(super) struct Block {
     start: NonNull<u8>,
     layout: Layout,
-    is_mapped: bool,
+    /// `None` on the heap.
+    mappings: Option<Mappings>,
 }
 
 // SAFETY: it owns plain bytes, which any thread may free.
@@ -29,16 +31,27 @@ impl Block {
         Ok(Block {
             start: NonNull::new(start).ok_or(io::ErrorKind::OutOfMemory)?,
             layout,
-            is_mapped: false,
+            mappings: None,
         })
     }
 
-    pub fn mapped(layout: Layout) -> io::Result<Block> {
+    /// Fresh pages that may be cut into `pieces` by policy; or the heap's, if mappings are short.
+    pub fn fresh(layout: Layout, pieces: usize) -> io::Result<Block> {
+        let mut mappings = Mappings::default();
+        if !mappings.raise_to(pieces, layout.size()) {
+            return Block::on_heap(layout);
+        }
         Ok(Block {
             start: pages::map(layout)?,
             layout,
-            is_mapped: true,
+            mappings: Some(mappings),
         })
+    }
+
+    /// Asks for the mappings to cut the block into `pieces`. Returns whether it has them.
+    pub fn allow_pieces(&mut self, pieces: usize) -> bool {
+        let bytes = self.layout.size();
+        (self.mappings.as_mut()).is_some_and(|mappings| mappings.raise_to(pieces, bytes))
     }
 
     #[inline]
@@ -51,14 +64,14 @@ impl Block {
     }
 
     pub fn is_mapped(&self) -> bool {
-        self.is_mapped
+        self.mappings.is_some()
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.is_mapped {
-            // SAFETY: `mapped` got it with this layout.
+        if self.is_mapped() {
+            // SAFETY: `fresh` got it with this layout.
             unsafe { pages::unmap(self.start, self.layout) }
         } else if self.layout.size() > 0 {
             // SAFETY: `on_heap` got it with this layout.

@@ -1,7 +1,8 @@
 //! Memory that users already have: finding its pages, running beside them, and moving them.
 
-use super::placement::{addresses, has_choice_of_memory, whole_pages};
+use super::placement::{addresses, whole_pages};
 use super::{Binding, Placement};
+use crate::os;
 use crate::os::pages::{self, page_size};
 use crate::pool::{NumaPool, current_node};
 use crate::topology::NodeId;
@@ -21,7 +22,7 @@ const OWN_MAPPING: usize = 32 << 20;
 /// page that automatic balancing is watching.
 ///
 /// # Errors
-/// Outside Linux, and where the kernel refuses `move_pages`.
+/// Outside Linux, where the kernel refuses `move_pages`, and with `NUMA_POOL_PINNING=off`.
 ///
 /// ```
 /// let data = vec![1u8; 1 << 20];
@@ -31,6 +32,11 @@ const OWN_MAPPING: usize = 32 << 20;
 /// }
 /// ```
 pub fn page_nodes<T>(slice: &[T]) -> io::Result<Vec<Option<usize>>> {
+    // The variable may be there because the call would be fatal.
+    if os::pinning_forbidden() {
+        let problem = format!("{} forbids asking where pages are", os::PINNING_VARIABLE);
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, problem));
+    }
     let mut pages = whole_pages(&addresses(slice)).step_by(page_size());
     let mut found = Vec::with_capacity(pages.len());
     let (mut batch, mut nodes) = (Vec::new(), Vec::new());
@@ -61,9 +67,9 @@ fn main_memory_node<T>(slice: &[T]) -> Option<usize> {
 
 impl NumaPool {
     /// The node nearest to most of `slice`, judged by 16 of its pages. `None` if the kernel does not
-    /// say, or if the machine has one memory node.
+    /// say, if the machine has one memory node, or with `NUMA_POOL_PINNING=off`.
     pub fn node_near<T>(&self, slice: &[T]) -> Option<NodeId> {
-        if !has_choice_of_memory(self) {
+        if !self.scheduler.plan.has_choice_of_memory {
             return None;
         }
         let memory = main_memory_node(slice)?;

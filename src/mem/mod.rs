@@ -5,6 +5,7 @@ mod binding;
 mod block;
 mod fill;
 mod locate;
+mod mappings;
 mod numa_vec;
 mod per_node;
 mod placement;

@@ -157,8 +157,10 @@ impl<T> NumaVec<T> {
     pub fn place(&mut self, pool: &NumaPool, placement: Placement<'_>) -> Binding {
         placement.assert_fits(pool, self.len);
         self.is_strict = placement.is_strict;
-        if self.block.is_mapped() {
+        if self.block.allow_pieces(placement.pieces(pool)) {
             self.binding = placement.migrate(pool, self.block.addresses(), self.len);
+        } else if self.block.is_mapped() {
+            self.binding = Binding::TooManyMappings;
         }
         self.binding
     }

@@ -5,7 +5,7 @@ use super::block::Block;
 use crate::iter::Partition;
 use crate::os::pages::{self, Policy, page_size};
 use crate::pool::NumaPool;
-use crate::topology::{Node, NodeId};
+use crate::topology::NodeId;
 use smallvec::SmallVec;
 use std::alloc::Layout;
 use std::io;
@@ -98,7 +98,7 @@ impl<'a> Placement<'a> {
     ) -> io::Result<(Block, Binding)> {
         // The heap is far quicker than a mapping, but its pages may lie anywhere.
         let least_mapped = match self.shape {
-            _ if !has_choice_of_memory(pool) => pages::huge_page_size(),
+            _ if !pool.scheduler.plan.has_choice_of_memory => pages::huge_page_size(),
             Shape::On(_) => 1,
             _ if self.is_strict => 1,
             _ => page_size() + 1,
@@ -106,9 +106,12 @@ impl<'a> Placement<'a> {
         if layout.size() < least_mapped {
             return Ok((Block::on_heap(layout)?, Binding::TooSmall));
         }
-        let block = Block::mapped(layout)?;
+        let block = Block::fresh(layout, self.pieces(pool))?;
+        if !block.is_mapped() {
+            return Ok((block, Binding::TooManyMappings));
+        }
         let binding = self.apply(pool, block.addresses(), len, pages::bind);
-        if matches!(binding, Binding::Refused { .. }) && has_choice_of_memory(pool) {
+        if matches!(binding, Binding::Refused { .. }) && pool.scheduler.plan.has_choice_of_memory {
             // First touch would give a huge page that two nodes share to just one of them.
             let parts = self.parts(pool, block.addresses(), len);
             for (part, _) in parts.iter().skip(1) {
@@ -120,11 +123,16 @@ impl<'a> Placement<'a> {
 
     /// Moves the pages of the `len` items at `bytes`, and leaves them bound.
     pub(super) fn migrate(self, pool: &NumaPool, bytes: Range<usize>, len: usize) -> Binding {
-        self.apply(pool, bytes, len, |pages, policy| {
-            pages::split_huge_page(pages.start);
-            pages::split_huge_page(pages.end);
-            pages::migrate(pages, policy)
-        })
+        self.apply(pool, bytes, len, pages::migrate)
+    }
+
+    /// The most mappings that an array placed like this can become.
+    pub(super) fn pieces(self, pool: &NumaPool) -> usize {
+        match self.shape {
+            Shape::On(_) | Shape::Interleaved => 1,
+            // Where binding is refused, a page at each boundary is one too.
+            Shape::Even | Shape::By(_) => 2 * pool.nodes().len() - 1,
+        }
     }
 
     /// Gives `call` each stretch of pages with its policy. One refusal does not stop the rest.
@@ -181,13 +189,6 @@ impl<'a> Placement<'a> {
         let parts = (0..pool.nodes().len()).map(part);
         parts.filter(|(pages, _)| !pages.is_empty()).collect()
     }
-}
-
-/// Whether it can matter where a page of this pool's is.
-pub(super) fn has_choice_of_memory(pool: &NumaPool) -> bool {
-    let topology = pool.topology();
-    let is_beyond_the_first = |node: &Node| node.memory_node().is_some_and(|id| id > 0);
-    topology.is_this_machine() && topology.nodes().iter().any(is_beyond_the_first)
 }
 
 fn page_of(address: usize) -> usize {

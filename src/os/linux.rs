@@ -21,18 +21,19 @@ impl ThreadRef {
     }
 }
 
-fn checked(status: impl Into<c_long>) -> io::Result<()> {
+pub(super) fn checked(status: impl Into<c_long>) -> io::Result<()> {
     match status.into() {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),
     }
 }
 
-fn to_mask(cpus: &[usize]) -> Vec<c_ulong> {
-    let highest = cpus.iter().copied().max().unwrap_or(0);
+/// The kernel's form of a set of CPUs or of nodes.
+pub(super) fn to_mask(ids: &[usize]) -> Vec<c_ulong> {
+    let highest = ids.iter().copied().max().unwrap_or(0);
     let mut mask = vec![0; (highest / WORD + 1).max(libc::CPU_SETSIZE as usize / WORD)];
-    for cpu in cpus {
-        mask[cpu / WORD] |= 1 << (cpu % WORD);
+    for id in ids {
+        mask[id / WORD] |= 1 << (id % WORD);
     }
     mask
 }

@@ -8,8 +8,8 @@ mod platform;
 mod platform;
 
 pub(crate) use platform::{
-    bind, forbid_huge_page, has_policy, locate, map, migrate, page_size, split_huge_page, unbind,
-    unmap,
+    bind, forbid_huge_page, has_policy, huge_page_size, locate, map, mapping_limit, migrate,
+    page_size, unbind, unmap,
 };
 
 /// Which of the kernel's nodes a range takes its pages from.
@@ -22,9 +22,4 @@ pub(crate) enum Policy<'a> {
     Require(usize),
     /// Each of these in turn.
     Interleave(&'a [usize]),
-}
-
-/// What one page of eight-byte table entries maps: 2 MiB with pages of 4 KiB.
-pub(crate) fn huge_page_size() -> usize {
-    page_size() * (page_size() / 8)
 }

@@ -1,21 +1,21 @@
 //! Pages on Linux: `mmap`, `mbind` and `move_pages`.
 
-use super::{Policy, huge_page_size};
-use libc::{c_int, c_long, c_ulong, c_void};
+use super::Policy;
+use crate::os::platform::{checked, to_mask};
+use libc::{c_int, c_ulong, c_void};
 use std::alloc::Layout;
-use std::io;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
+use std::{fs, io};
 
 // From linux/mempolicy.h and mman-common.h. The libc crate lacks them on some targets.
 const MPOL_F_ADDR: c_ulong = 2;
 const MPOL_MF_MOVE: c_ulong = 2;
 const MADV_COLD: c_int = 20;
 
-const WORD: usize = c_ulong::BITS as usize;
-/// Linux can be built for 1,024 nodes at most.
-const MAX_NODES: usize = 1024;
+/// Below two huge pages, a range that is moved to be interleaved is cut this often for each node.
+const STRIPES_PER_NODE: usize = 8;
 
 pub(crate) fn page_size() -> usize {
     static SIZE: OnceLock<usize> = OnceLock::new();
@@ -23,11 +23,20 @@ pub(crate) fn page_size() -> usize {
     *SIZE.get_or_init(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
 }
 
-fn checked(status: c_long) -> io::Result<()> {
-    match status {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
-    }
+fn kernel_setting(path: &str) -> Option<usize> {
+    fs::read_to_string(path).ok()?.trim().parse().ok()
+}
+
+pub(crate) fn huge_page_size() -> usize {
+    static SIZE: OnceLock<usize> = OnceLock::new();
+    let told = || kernel_setting("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+    *SIZE.get_or_init(|| told().filter(|&size| size > page_size()).unwrap_or(2 << 20))
+}
+
+/// The most mappings that the process may have. Each stretch with a policy of its own is one.
+pub(crate) fn mapping_limit() -> usize {
+    static LIMIT: OnceLock<usize> = OnceLock::new();
+    *LIMIT.get_or_init(|| kernel_setting("/proc/sys/vm/max_map_count").unwrap_or(65_530))
 }
 
 /// Maps pages that nobody has touched. Each whole huge page among them is asked for as one, and the
@@ -79,15 +88,10 @@ fn mbind(pages: Range<usize>, policy: Option<Policy<'_>>, flags: c_ulong) -> io:
         Some(Policy::Require(node)) => (libc::MPOL_BIND, std::slice::from_ref(node)),
         Some(Policy::Interleave(nodes)) => (libc::MPOL_INTERLEAVE, *nodes),
     };
-    let mut mask = [0 as c_ulong; MAX_NODES / WORD];
-    for node in nodes {
-        *mask
-            .get_mut(node / WORD)
-            .ok_or(io::ErrorKind::InvalidInput)? |= 1 << (node % WORD);
-    }
+    let mask = to_mask(nodes);
     let (start, len, mode) = (pages.start, pages.len(), mode as c_ulong);
     // The kernel takes one off the count.
-    let bits = MAX_NODES + 1;
+    let bits = size_of_val(&*mask) * 8 + 1;
     // SAFETY: only the mask is read, and a page keeps its contents wherever it is put.
     checked(unsafe {
         libc::syscall(
@@ -102,15 +106,36 @@ fn mbind(pages: Range<usize>, policy: Option<Policy<'_>>, flags: c_ulong) -> io:
     })
 }
 
-/// Decides where the untouched ones among `pages` will go.
+/// Decides where `pages`, which are fresh from `map`, will go.
 pub(crate) fn bind(pages: Range<usize>, policy: Policy<'_>) -> io::Result<()> {
-    mbind(pages, Some(policy), 0)
+    // After `mlockall`, the kernel has filled them in already.
+    let mut node = [-1];
+    match locate(&[pages.start], &mut node).is_ok() && node[0] >= 0 {
+        true => migrate(pages, policy),
+        false => mbind(pages, Some(policy), 0),
+    }
 }
 
-/// As `bind`, and moves the pages that are elsewhere. Unlike `move_pages`, this also finds those
-/// that automatic balancing has hidden for the moment.
+/// Gives `pages` a policy, and moves those that are elsewhere. Unlike `move_pages`, this also finds
+/// those that automatic balancing has hidden for the moment.
 pub(crate) fn migrate(pages: Range<usize>, policy: Policy<'_>) -> io::Result<()> {
-    mbind(pages, Some(policy), MPOL_MF_MOVE)
+    let Policy::Interleave(nodes) = policy else {
+        split_huge_page(pages.start);
+        split_huge_page(pages.end);
+        return mbind(pages, Some(policy), MPOL_MF_MOVE);
+    };
+    // The kernel moves no page that is on any of a policy's nodes, so each stripe is sent to one.
+    let stripe = match pages.len() >= 2 * huge_page_size() {
+        true => huge_page_size(),
+        false => (pages.len() / (STRIPES_PER_NODE * nodes.len()) + 1).next_multiple_of(page_size()),
+    };
+    for index in pages.start / stripe..pages.end.div_ceil(stripe) {
+        let part = pages.start.max(index * stripe)..pages.end.min((index + 1) * stripe);
+        migrate(part.clone(), Policy::Prefer(nodes[index % nodes.len()]))?;
+        // With one policy, the stripes become one mapping again.
+        mbind(part, Some(policy), 0)?;
+    }
+    Ok(())
 }
 
 /// Takes the policy off `pages`, which stay where they are.
@@ -142,7 +167,7 @@ pub(crate) fn forbid_huge_page(boundary: usize) {
 }
 
 /// Breaks up a huge page that lies across `boundary`, since it could only move whole.
-pub(crate) fn split_huge_page(boundary: usize) {
+fn split_huge_page(boundary: usize) {
     // No call does just this, but calling a part of a huge page cold splits it (Linux 5.4).
     advise_at(boundary, MADV_COLD);
 }

@@ -18,6 +18,14 @@ pub(crate) fn page_size() -> usize {
     4096
 }
 
+pub(crate) fn huge_page_size() -> usize {
+    2 << 20
+}
+
+pub(crate) fn mapping_limit() -> usize {
+    usize::MAX
+}
+
 pub(crate) fn map(layout: Layout) -> io::Result<NonNull<u8>> {
     assert!(layout.size() > 0);
     let layout = layout
@@ -52,8 +60,6 @@ pub(crate) fn has_policy(_: usize) -> bool {
 }
 
 pub(crate) fn forbid_huge_page(_: usize) {}
-
-pub(crate) fn split_huge_page(_: usize) {}
 
 pub(crate) fn locate(_: &[usize], _: &mut [i32]) -> io::Result<()> {
     unsupported()

@@ -17,6 +17,8 @@ pub(crate) struct Plan {
     /// Every id of the topology, ascending, with the position of the node that serves it: the
     /// node itself, or the nearest that has workers.
     pub routes: Vec<(NodeId, usize)>,
+    /// Whether it can matter where a page is, and the pool may ask.
+    pub has_choice_of_memory: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,6 +99,7 @@ impl Plan {
                 .map(|&at| distances_from(nodes[at]))
                 .collect(),
             routes: topology.nodes().iter().map(route).collect(),
+            has_choice_of_memory: real && !request.hands_off && topology.has_several_memories(),
         })
     }
 }

@@ -268,6 +268,12 @@ impl Topology {
         self.origin == Origin::ThisMachine
     }
 
+    /// Whether the whole machine has, whatever part of it this topology keeps.
+    pub(crate) fn has_several_memories(&self) -> bool {
+        let nodes = self.machine.nodes.iter();
+        nodes.filter(|node| node.memory_bytes != Some(0)).count() > 1
+    }
+
     pub(crate) fn is_synthetic(&self) -> bool {
         self.origin == Origin::Synthetic
     }

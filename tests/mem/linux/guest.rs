@@ -52,17 +52,15 @@ fn only(pool: &NumaPool, node: NodeId) -> BTreeSet<i32> {
     BTreeSet::from([memory_of(pool, node.get())])
 }
 
+fn set_in_guest(setting: &str, value: usize) {
+    let is_guest = std::env::var_os("NUMA_POOL_GUEST").is_some();
+    assert!(is_guest, "only for a throwaway guest");
+    std::fs::write(setting, value.to_string()).unwrap();
+}
+
 /// Automatic balancing hides unbound pages from `move_pages` on some kernels, and moves them.
 fn set_automatic_balancing(is_on: bool) {
-    assert!(
-        std::env::var_os("NUMA_POOL_GUEST").is_some(),
-        "only for a throwaway guest"
-    );
-    std::fs::write(
-        "/proc/sys/kernel/numa_balancing",
-        u8::from(is_on).to_string(),
-    )
-    .unwrap();
+    set_in_guest("/proc/sys/kernel/numa_balancing", is_on.into());
 }
 
 #[test]
@@ -157,6 +155,94 @@ fn interleaved_pages_lie_on_every_node_with_memory() {
     let data = NumaVec::placed(&pool, Placement::interleaved(), lines(1)).unwrap();
     let all: BTreeSet<_> = pool.nodes().flat_map(|node| only(&pool, node)).collect();
     assert!(data.chunks(data.len() / 8).all(|part| holders(part) == all));
+}
+
+#[test]
+#[ignore = "needs several nodes"]
+fn pages_of_one_node_can_be_interleaved_afterwards() {
+    let pool = pool(Stealing::Off);
+    let all: BTreeSet<_> = pool.nodes().flat_map(|node| only(&pool, node)).collect();
+    for mib in [1, 32] {
+        let mut data = NumaVec::placed(&pool, Placement::on(0), lines(mib)).unwrap();
+        let mappings = mappings();
+        assert_eq!(data.place(&pool, Placement::interleaved()), Binding::Bound);
+        assert!(data.chunks(data.len() / 2).all(|half| holders(half) == all));
+        assert!(self::mappings() <= mappings + 2);
+    }
+}
+
+#[test]
+#[ignore = "needs several nodes"]
+fn a_pool_on_the_first_node_alone_still_places_small_vectors() {
+    let first = Topology::detect().unwrap().only_nodes([0]).unwrap();
+    let first = first.split(1).unwrap();
+    let pool = NumaPool::builder().topology(first).build().unwrap();
+    let data = NumaVec::placed(&pool, Placement::on(0), lines(1)).unwrap();
+    assert_ne!(data.binding(), Binding::TooSmall);
+}
+
+#[test]
+#[ignore = "needs several nodes"]
+fn a_process_that_locks_its_memory_has_its_pages_placed() {
+    isolated(|| {
+        let pool = pool(Stealing::Off);
+        // SAFETY: mlockall takes no pointer.
+        assert_eq!(unsafe { libc::mlockall(libc::MCL_FUTURE) }, 0);
+        let data = lines(16).across(&pool).collect_numa_vec().unwrap();
+        assert_eq!(data.binding(), Binding::Bound);
+        let local = local_part(&pool, pages(&data).across(&pool));
+        assert!(local >= 0.99, "{local}");
+    });
+}
+
+fn mappings() -> usize {
+    let list = std::fs::read_to_string("/proc/self/maps").unwrap();
+    list.lines().count()
+}
+
+#[test]
+#[ignore = "needs several nodes"]
+fn many_vectors_leave_the_process_mappings_to_go_on_with() {
+    const LIMIT: usize = 600;
+    set_in_guest("/proc/sys/vm/max_map_count", LIMIT);
+    isolated(|| {
+        let pool = pool(Stealing::Off);
+        let len = pool.num_threads() * page_size() / size_of::<Line>();
+        let small = || NumaVec::from_fn(&pool, len, |_| [1u64; 128]).unwrap();
+        let many: Vec<_> = (0..LIMIT).map(|_| small()).collect();
+        assert_eq!(many[0].binding(), Binding::Bound);
+        assert_eq!(many[LIMIT - 1].binding(), Binding::TooManyMappings);
+        assert!(many.iter().all(|data| data[len - 1][127] == 1));
+        let large = NumaVec::placed(&pool, Placement::default(), lines(4)).unwrap();
+        assert_eq!(large.binding(), Binding::Bound);
+
+        let allocators = [0, 1].map(|node| NodeAllocator::new(&pool, node));
+        let list = |at: usize| vec::Vec::<u8, _>::with_capacity_in(2 * MIB, &allocators[at % 2]);
+        let lists: Vec<_> = (0..LIMIT).map(list).collect();
+        assert_eq!(allocators[1].binding(), Binding::TooManyMappings);
+        assert!(mappings() < LIMIT);
+        std::thread::spawn(|| ()).join().unwrap();
+
+        drop((many, lists));
+        assert_eq!(small().binding(), Binding::Bound);
+    });
+    set_in_guest("/proc/sys/vm/max_map_count", 65_530);
+}
+
+#[test]
+#[ignore = "needs several nodes"]
+fn with_pinning_off_no_call_asks_where_pages_are() {
+    let off = |command: &mut std::process::Command| _ = command.env("NUMA_POOL_PINNING", "off");
+    super::child::launched(off, || {
+        let calls = [libc::SYS_mbind, libc::SYS_move_pages];
+        super::kernel::filter(&calls, libc::SECCOMP_RET_KILL_PROCESS);
+        let pool = pool(Stealing::Off);
+        let data = NumaVec::placed(&pool, Placement::default(), lines(4)).unwrap();
+        assert_eq!(pool.install_near(&data, || data[0][0]), 1);
+        assert_eq!(pool.distribute(&data), Binding::Unavailable);
+        let refusal = numa_pool::page_nodes(&data).unwrap_err().to_string();
+        assert!(refusal.contains("NUMA_POOL_PINNING"));
+    });
 }
 
 #[test]
