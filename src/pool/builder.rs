@@ -107,8 +107,8 @@ impl NumaPoolBuilder {
 
     /// The most threads that run [blocking tasks](NumaPool::spawn_blocking). The default is 512.
     ///
-    /// Allow for all that may wait at once. If every one of these threads waits for a worker that
-    /// joins a further blocking task, that task never starts.
+    /// While every one of them is waiting for the pool, a blocking task that a worker joins gets a
+    /// thread beyond the limit: they may be waiting for that very worker.
     pub fn max_blocking_threads(mut self, threads: usize) -> Self {
         self.lane.threads = threads;
         self

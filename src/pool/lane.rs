@@ -90,14 +90,19 @@ impl Lane {
         limits: LaneLimits,
         stack_size: Option<usize>,
     ) -> Arc<Lane> {
-        Arc::new(Lane {
+        let lane = Arc::new(Lane {
             scheduler,
             pins,
             limits,
             stack_size,
             state: Mutex::default(),
             changed: Condvar::new(),
-        })
+        });
+        let weak = Arc::downgrade(&lane);
+        lane.scheduler.set_relief(Box::new(move |frame, parked| {
+            weak.upgrade().inspect(|lane| lane.relieve(frame, parked));
+        }));
+        lane
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -140,19 +145,37 @@ impl Lane {
         if state.free > state.queue.len() || state.threads.len() >= self.limits.threads {
             return Ok(());
         }
-        let lane = self.clone();
-        match spawn_thread("numa-blocking".into(), self.stack_size, move || {
-            lane.serve()
-        }) {
-            Ok(thread) => {
-                state.threads.insert(thread.thread().id(), thread);
-                state.free += 1;
-            }
-            Err(error) if state.threads.is_empty() => return Err(error),
+        match self.add_thread(state) {
+            Err(error) if state.threads.is_empty() => Err(error),
             // The threads that there are will get to the task.
-            Err(_) => {}
+            _ => Ok(()),
         }
+    }
+
+    fn add_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+        let lane = self.clone();
+        let thread = spawn_thread("numa-blocking".into(), self.stack_size, move || {
+            lane.serve()
+        })?;
+        state.threads.insert(thread.thread().id(), thread);
+        state.free += 1;
         Ok(())
+    }
+
+    /// Goes past the limit for the task whose frame is at `frame`, if every thread is `parked` in
+    /// the pool. They may all be waiting for the worker that joins it, which keeps asking.
+    fn relieve(self: &Arc<Self>, frame: usize, parked: usize) {
+        if parked < self.limits.threads {
+            return;
+        }
+        let state = &mut *self.state();
+        if state.free == 0
+            && let Some(at) = state.queue.iter().position(|it| it.frame().addr() == frame)
+            && self.add_thread(state).is_ok()
+            && let Some(task) = state.queue.remove(at)
+        {
+            state.queue.push_front(task);
+        }
     }
 
     fn serve(&self) {
@@ -177,6 +200,9 @@ impl Lane {
             }
             self.scheduler.run_as_guest(label, || task.run());
             state = self.state();
+            if state.threads.len() > self.limits.threads {
+                break;
+            }
             state.free += 1;
         }
         let me = state.threads.remove(&thread::current().id());

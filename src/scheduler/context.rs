@@ -4,6 +4,7 @@ use super::frame::Frame;
 use super::kin::Kin;
 use super::ledger::Lineage;
 use super::pace::Stride;
+use super::shared::Scheduler;
 use super::worker::Worker;
 use crate::sync::per_thread;
 use crate::topology::NodeId;
@@ -17,8 +18,6 @@ const CREDIT_LINE: usize = 256;
 /// A thread of a pool that is not a worker, while it runs one of the pool's tasks.
 #[derive(Clone, Copy)]
 pub(crate) struct Guest {
-    /// The address of the pool's scheduler.
-    pub(super) pool: usize,
     pub(super) lineage: Lineage,
     pub(super) node: Option<NodeId>,
 }
@@ -26,6 +25,8 @@ pub(crate) struct Guest {
 pub(super) struct Context {
     worker: Cell<*const Worker>,
     pub guest: Cell<Option<Guest>>,
+    /// The pool of `guest`.
+    host: Cell<*const Scheduler>,
     frame: Cell<*const Frame>,
     /// Units of `frame`'s work that this thread holds beyond what it is running. Spawning spends
     /// them and finishing earns them, so that most tasks never touch the frame's count.
@@ -42,6 +43,7 @@ per_thread! {
         Context {
             worker: Cell::new(ptr::null()),
             guest: Cell::new(None),
+            host: Cell::new(ptr::null()),
             frame: Cell::new(ptr::null()),
             credit: Cell::new(0),
             id: Cell::new(0),
@@ -89,8 +91,19 @@ pub(super) fn as_worker(worker: &Worker, f: impl FnOnce()) {
     with(|context| replacing(&context.worker, worker, f));
 }
 
-pub(crate) fn as_guest<R>(guest: Guest, f: impl FnOnce() -> R) -> R {
-    with(|context| replacing(&context.guest, Some(guest), f))
+pub(super) fn as_guest(host: &Scheduler, guest: Guest, f: impl FnOnce()) {
+    with(|context| {
+        replacing(&context.host, host, || {
+            replacing(&context.guest, Some(guest), f)
+        })
+    });
+}
+
+/// Calls `f` with the pool whose guest this thread is.
+#[inline]
+pub(super) fn with_host<R>(f: impl FnOnce(Option<&Scheduler>) -> R) -> R {
+    // SAFETY: the pointer is set only for the duration of `as_guest`, which borrows the pool.
+    with(|context| f(unsafe { context.host.get().as_ref() }))
 }
 
 #[inline]

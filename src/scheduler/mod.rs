@@ -9,6 +9,7 @@ mod context;
 mod frame;
 mod gate;
 mod group;
+mod guests;
 mod idle;
 mod inflow;
 mod kin;
@@ -60,4 +61,6 @@ pub(crate) use submit::Route;
 pub(crate) use task::Task;
 pub(crate) use team::Team;
 pub(crate) use ticket::Ticket;
+#[cfg(feature = "waits")]
+pub(crate) use waiting::wait_until;
 pub(crate) use worker::Worker;

@@ -2,6 +2,7 @@
 
 use super::birth::Birth;
 use super::gate::Gate;
+use super::guests::Guests;
 use super::ledger::Ledger;
 use super::loop_gate::{LOOP_GATES, LoopGate};
 use super::panics::{self, FirstPanic, Payload};
@@ -11,7 +12,7 @@ use super::shutdown::Lifecycle;
 use super::sleep::{Backlog, Sleep};
 use crate::policy::{Plan, Rota, Stealing, Victims};
 use crate::stats::{Counters, NodeStats};
-use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -39,7 +40,7 @@ pub(crate) struct Scheduler {
     pub(super) rota: Rota,
     pub(super) lifecycle: Lifecycle,
     pub(super) cancelled: CachePadded<AtomicU64>,
-    pub(super) running_guests: CachePadded<AtomicUsize>,
+    pub(super) guests: CachePadded<Guests>,
     /// Whether work can move between nodes at all.
     pub has_thieves: bool,
     /// The adaptive policy of each node, and of each loop. Both are empty under any other policy.
@@ -83,7 +84,7 @@ impl Scheduler {
             rota: Rota::new(&sizes),
             lifecycle: Lifecycle::default(),
             cancelled: Default::default(),
-            running_guests: Default::default(),
+            guests: Default::default(),
             has_thieves,
             gates: sizes
                 .iter()
@@ -127,9 +128,7 @@ impl Scheduler {
             // Relaxed: waiters poll it, and the fences in `announce` and `lie_down` order it for
             // the doorkeepers, who must now sleep where rayon can wake them.
             self.rayon_lent.store(true, Ordering::Relaxed);
-            let (workers, stealable) = (1, false);
-            (0..self.nodes.len())
-                .for_each(|node| self.sleep.announce(node, Backlog { workers, stealable }));
+            (0..self.nodes.len()).for_each(|node| self.sleep.announce(node, Backlog::at_home(1)));
         }
     }
 

@@ -16,6 +16,19 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
+    /// A task that any node may take.
+    pub const STEALABLE: Backlog = Backlog {
+        workers: 1,
+        stealable: true,
+    };
+
+    /// Work for so many of the node's own workers, and no others.
+    #[inline]
+    pub fn at_home(workers: usize) -> Backlog {
+        let stealable = false;
+        Backlog { workers, stealable }
+    }
+
     #[inline]
     pub fn of(label: Label, workers: usize) -> Backlog {
         let stealable = !label.has(Label::STRICT);
@@ -149,9 +162,7 @@ impl Sleep {
         // Theft is mutual: this node's thieves are also its victims.
         for &victim in &self.nodes[node].thieves {
             if !self.has_idle_worker(victim) && backlog_of(victim).stealable {
-                let workers = 1;
-                let stealable = true;
-                self.summon(victim, Backlog { workers, stealable });
+                self.summon(victim, Backlog::STEALABLE);
             }
         }
     }

@@ -31,12 +31,12 @@ impl Stall {
 impl Scheduler {
     /// Whether no blocking task runs, and all workers but the caller doze or sleep.
     fn is_still_but_for_one(&self) -> bool {
-        // Relaxed, both: this is polled.
+        // Relaxed: this is polled.
         let dozing = self
             .nodes
             .iter()
             .map(|it| it.dozing.load(Ordering::Relaxed));
-        self.running_guests.load(Ordering::Relaxed) == 0
+        !self.guests.is_any_running()
             && dozing.sum::<usize>() + self.sleep.sleepers() + 1 >= self.worker_count()
     }
 }

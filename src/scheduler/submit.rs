@@ -8,7 +8,6 @@ use super::shared::Scheduler;
 use super::sleep::Backlog;
 use super::task::Task;
 use super::worker::Worker;
-use crate::sync::atomic::Ordering;
 use crate::topology::NodeId;
 use std::ptr;
 
@@ -41,13 +40,9 @@ impl Scheduler {
     }
 
     #[inline]
-    pub(super) fn address(&self) -> usize {
-        ptr::from_ref(self).addr()
-    }
-
-    #[inline]
     pub(super) fn own_guest(&self) -> Option<Guest> {
-        context::with(|context| context.guest.get()).filter(|guest| guest.pool == self.address())
+        let is_host = context::with_host(|host| host.is_some_and(|host| ptr::eq(host, self)));
+        context::with(|context| context.guest.get()).filter(|_| is_host)
     }
 
     /// Whether the caller is part of one of this pool's tasks or calls.
@@ -235,25 +230,5 @@ impl Scheduler {
             node.injector(label).push(task);
         }
         self.announce(label, 1);
-    }
-
-    /// Runs an open task on a thread of the pool that is not a worker.
-    pub fn run_as_guest(&self, label: Label, task: impl FnOnce()) {
-        let guest = Guest {
-            pool: self.address(),
-            lineage: label.lineage(),
-            node: label
-                .has(Label::PREFERRED)
-                .then(|| self.plan.nodes[label.home()].id),
-        };
-        // Relaxed, both: the count is polled.
-        self.running_guests.fetch_add(1, Ordering::Relaxed);
-        context::as_guest(guest, || {
-            if let Err(payload) = super::panics::catch(task) {
-                self.report_panic(payload);
-            }
-        });
-        self.running_guests.fetch_sub(1, Ordering::Relaxed);
-        self.close_now(label);
     }
 }

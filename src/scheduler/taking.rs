@@ -262,10 +262,7 @@ impl Worker {
 
     /// Tasks on their way from one queue to another were in neither, so others may have gone to sleep.
     fn announce_stealable(&self, node: usize) {
-        let (workers, stealable) = (1, true);
-        self.scheduler
-            .sleep
-            .announce(node, Backlog { workers, stealable });
+        self.scheduler.sleep.announce(node, Backlog::STEALABLE);
     }
 
     #[inline]

@@ -140,11 +140,7 @@ impl Team<'_> {
             seats: seats as u32,
             need,
         });
-        let backlog = Backlog {
-            workers: seats,
-            stealable: false,
-        };
-        self.scheduler.sleep.announce(node, backlog);
+        self.scheduler.sleep.announce(node, Backlog::at_home(seats));
         // A member may have withdrawn before this invitation was there to be found.
         if self.is_dismissed() {
             self.withdraw();

@@ -214,11 +214,16 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
             // With every guest joining a task that needs one more, the joiner has to run it.
             let may_run = may_run && scheduler.own_guest().is_some();
             return waiting::wait_for_frame(frame, deadline, |waited| {
-                if may_run && waited >= STRANDED {
+                if waited < STRANDED || self.promise.while_queued(|| ()).is_none() {
+                    return;
+                }
+                if may_run {
                     scheduler
                         .ledger
                         .open(scheduler.clerk(), self.label.lineage(), 1);
                     scheduler.run_as_guest(self.label, || self.run());
+                } else {
+                    scheduler.guests.ask_relief(frame);
                 }
             });
         }

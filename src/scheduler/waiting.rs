@@ -1,10 +1,10 @@
 //! How any thread waits: it spins briefly, then parks, and serves what it must meanwhile.
 
-use super::context;
 use super::frame::Frame;
 use super::narrow::Narrow;
 use super::pause::Pause;
 use super::shelf::Search;
+use super::{context, guests};
 use crate::sync::per_thread;
 use crate::sync::thread::{self, Thread};
 use std::sync::Arc;
@@ -117,7 +117,7 @@ pub(super) fn wait_for_frame(
 }
 
 /// Waits until `is_met`, which registers the waker if it is not. It is also polled now and then.
-pub(super) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
+pub(crate) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
     wait(&mut Condition(is_met, own_waker()), deadline)
 }
 
@@ -197,7 +197,7 @@ fn park(
         }
         match narrow {
             Some(narrow) => narrow.doze(goal.frame(), nap)?,
-            None => thread::park_timeout(nap),
+            None => guests::while_parked(|| thread::park_timeout(nap)),
         }
     }
 }

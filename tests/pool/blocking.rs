@@ -95,6 +95,39 @@ fn the_only_blocking_thread_can_join_a_blocking_child_and_survive_a_panic() {
 }
 
 #[test]
+fn a_full_lane_that_waits_for_workers_starts_the_tasks_that_they_join() {
+    for threads in [1, 4] {
+        watched(threads, move || {
+            let (pool, all_queued) = (capped(threads), Count::default());
+            let request = |number: usize| {
+                let (inner, all_queued) = (pool.clone(), all_queued.clone());
+                pool.spawn_blocking(move || {
+                    all_queued.wait_for(1);
+                    inner.install(|| inner.spawn_blocking(move || number).join().unwrap())
+                })
+            };
+            let requests: Vec<_> = (0..20).map(request).collect();
+            all_queued.raise();
+            assert!(requests.into_iter().map(|it| it.join().unwrap()).eq(0..20));
+        });
+    }
+}
+
+#[test]
+fn a_worker_that_joins_does_not_lift_the_limit_of_a_lane_at_work() {
+    watched("a busy lane", || {
+        let (pool, ended) = (capped(1), Count::default());
+        let end = ended.raiser();
+        drop(pool.spawn_blocking(move || {
+            thread::sleep(Duration::from_millis(30));
+            end();
+        }));
+        let second = pool.spawn_blocking(move || ended.get());
+        assert_eq!(pool.install(|| second.join().unwrap()), 1);
+    });
+}
+
+#[test]
 fn no_task_is_lost_to_a_thread_that_is_retiring() {
     for keep_alive in [Duration::ZERO, Duration::from_micros(50), Duration::MAX] {
         watched(keep_alive, move || {

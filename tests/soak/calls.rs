@@ -23,7 +23,7 @@ pub struct Run {
     /// Tasks that were cancelled or refused, other than by a shutdown.
     pub withdrawn: Count,
     may_shut_down: bool,
-    /// Only then do blocking tasks wait for anything: it might be for one more blocking thread.
+    /// Only then may a blocking task wait inside rayon, where the pool cannot see it.
     has_wide_lane: bool,
 }
 
@@ -146,7 +146,7 @@ impl Run {
                     fail(PLANNED);
                 });
             }
-            5 if self.has_wide_lane => drop(pool.spawn_blocking_on(self.node(rng), child)),
+            5 => drop(pool.spawn_blocking_on(self.node(rng), child)),
             _ => {
                 route.spawn(child);
                 route.spawn_batch((0..rng.usize(..300)).map(|_| self.leaf()));
@@ -242,7 +242,7 @@ impl Run {
                     pool.install(|| rayon::scope(|s| s.spawn(|_| rayon::join(first, second).0)))
                 }
                 7..=8 => pool.install_near(&[0u8; 64], || [first, second].map(|it| it())[0]),
-                9 => pool
+                9 if self.has_wide_lane => pool
                     .rayon_pool(node)
                     .install(|| rayon::join(first, second).0),
                 10..=12 => {
