@@ -134,3 +134,23 @@ fn dropping_a_callback_may_cancel_its_own_wait() {
         }
     });
 }
+
+#[test]
+fn a_worker_of_another_pool_serves_the_callback_that_it_cancels() {
+    within_limit(|| {
+        let (pool, other, event) = (pool(1, 1), Arc::new(pool(1, 1)), Event::new());
+        let (is_running, called) = (Arc::new(Barrier::new(2)), Arc::new(AtomicBool::new(false)));
+        let shared = (is_running.clone(), other.clone(), called.clone());
+        let callback = move |_| {
+            shared.0.wait();
+            shared.1.install(|| shared.2.store(true, SeqCst));
+        };
+        let wait = pool.when_set(&event).once(callback).unwrap();
+        event.set();
+        other.install(|| {
+            is_running.wait();
+            wait.cancel();
+            assert!(called.load(SeqCst));
+        });
+    });
+}

@@ -73,3 +73,13 @@ fn a_set_is_not_lost_behind_a_queued_timeout() {
         assert_eq!(next(&fired), Fired::Ready);
     });
 }
+
+#[test]
+fn the_shorter_of_a_delay_and_a_timeout_holds() {
+    let (pool, (send, fired)) = (pool(1, 1), mpsc::channel());
+    for (delay, timeout) in [(Duration::ZERO, HOUR), (HOUR, Duration::ZERO)] {
+        let (wait, send) = (pool.after(delay).timeout(timeout), send.clone());
+        wait.once(move |why| send.send(why).unwrap()).unwrap();
+        assert_eq!(next(&fired), Fired::TimedOut);
+    }
+}

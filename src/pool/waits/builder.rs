@@ -3,7 +3,7 @@
 use super::source::{Source, Trigger};
 use super::table::{Callback, Entry, Phase};
 use super::{Event, Fired, Wait};
-use crate::pool::NumaPool;
+use crate::pool::{NumaPool, TaskBuilder};
 use crate::scheduler::{Label, Route};
 use crate::topology::NodeId;
 use std::ops::ControlFlow;
@@ -45,7 +45,7 @@ impl NumaPool {
         self.when(Trigger::Event(event.clone()))
     }
 
-    /// Describes a wait for `delay` to pass.
+    /// Describes a wait for `delay` to pass. Its callback is told [`Fired::TimedOut`].
     pub fn after(&self, delay: Duration) -> WaitBuilder<'_> {
         self.when(Trigger::Time).timeout(delay)
     }
@@ -95,9 +95,10 @@ impl WaitBuilder<'_> {
         self
     }
 
-    /// Fires with [`Fired::TimedOut`] if nothing else has after `timeout`.
+    /// Fires with [`Fired::TimedOut`] if nothing else has after `timeout`. Of several times, the
+    /// shortest holds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.timeout = Some(self.timeout.map_or(timeout, |other| other.min(timeout)));
         self
     }
 
@@ -149,7 +150,7 @@ impl fmt::Debug for WaitBuilder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("WaitBuilder")
             .field("timeout", &self.timeout)
-            .field("route", &self.route)
+            .field("task", &TaskBuilder::new(self.pool, self.route))
             .finish_non_exhaustive()
     }
 }

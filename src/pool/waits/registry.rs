@@ -6,16 +6,15 @@ use super::table::{Entry, Key, Phase, Table};
 use super::watcher::Watcher;
 use super::{Fired, Wait};
 use crate::pool::pins::Pins;
-use crate::scheduler::{Scheduler, Task, panics};
+use crate::scheduler::{Scheduler, Task, panics, wait_until};
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
 
 pub(in crate::pool) struct Registry {
     pub(super) scheduler: Arc<Scheduler>,
     pub(super) pins: Arc<Pins>,
     table: Mutex<Table>,
-    /// A callback has returned for the last time.
-    ended: Condvar,
 }
 
 impl Registry {
@@ -24,7 +23,6 @@ impl Registry {
             scheduler: scheduler.clone(),
             pins: pins.clone(),
             table: Mutex::default(),
-            ended: Condvar::new(),
         })
     }
 
@@ -127,14 +125,13 @@ impl Registry {
         let mut table = self.table();
         let had_more = (table.entries.get(&key)).is_some_and(|entry| entry.phase != Phase::Ending);
         let remains = table.end(key);
-        // A callback may be waiting for any of the pool's own threads.
-        if !self.scheduler.is_own_thread() {
-            table.cancellers += 1;
-            let waited = self.ended.wait_while(table, |table| table.contains(key));
-            table = waited.unwrap_or_else(PoisonError::into_inner);
-            table.cancellers -= 1;
-        }
+        let is_running = table.contains(key);
         drop(table);
+        // A callback may be waiting for any of the pool's own threads.
+        if is_running && !self.scheduler.is_own_thread() {
+            // Unlike a condition variable, this lets a worker of another pool serve its calls.
+            wait_until(None, |waker| self.table().has_ended(key, waker));
+        }
         self.discard(remains);
         had_more
     }
@@ -143,9 +140,7 @@ impl Registry {
     pub(super) fn remove(&self, key: Key) {
         let mut table = self.table();
         table.entries.remove(&key);
-        if table.cancellers > 0 {
-            self.ended.notify_all();
-        }
+        table.cancellers.drain(..).for_each(Waker::wake);
     }
 
     /// Ends every armed wait and the thread. Those that have fired run for the last time.

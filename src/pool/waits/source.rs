@@ -108,6 +108,10 @@ mod unix {
                 io::ErrorKind::InvalidInput,
                 "this descriptor cannot be waited for: read regular files with spawn_blocking",
             ),
+            Some(libc::ENOSPC) => io::Error::new(
+                io::ErrorKind::QuotaExceeded,
+                "too many descriptors are watched: raise fs.epoll.max_user_watches",
+            ),
             _ => error,
         }
     }

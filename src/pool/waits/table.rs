@@ -6,6 +6,7 @@ use super::watcher::Watcher;
 use crate::scheduler::Route;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -48,12 +49,20 @@ pub(super) struct Table {
     pub descriptors: super::source::Descriptors,
     pub is_closed: bool,
     /// Threads in `cancel` that are waiting for a callback to return.
-    pub cancellers: usize,
+    pub cancellers: Vec<Waker>,
 }
 
 impl Table {
     pub fn contains(&self, key: Key) -> bool {
         self.entries.contains_key(&key)
+    }
+
+    /// If it has not, `waker` is woken when it may have.
+    pub fn has_ended(&mut self, key: Key, waker: &Waker) -> bool {
+        if self.contains(key) && !self.cancellers.iter().any(|it| it.will_wake(waker)) {
+            self.cancellers.push(waker.clone());
+        }
+        !self.contains(key)
     }
 
     pub fn new_key(&mut self) -> Key {

@@ -6,7 +6,10 @@ use polling::{Events, Poller};
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// Not every system takes a time of many years, and an error here would end all of the waits.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 3600);
 
 pub(super) struct Watcher {
     pub poller: Arc<Poller>,
@@ -75,7 +78,9 @@ fn watch(registry: &Arc<Registry>, poller: &Poller) -> io::Result<()> {
 
         events.clear();
         match next {
-            Some(deadline) => poller.wait_deadline(&mut events, deadline)?,
+            Some(deadline) => {
+                poller.wait_deadline(&mut events, deadline.min(now + LONGEST_SLEEP))?
+            }
             None => poller.wait(&mut events, None)?,
         };
     }
