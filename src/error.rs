@@ -4,6 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 /// Why a topology could not be read, a pool could not start, or an array could not be made.
+///
+/// The message includes the cause, so that there is no [`source`](std::error::Error::source).
+// `r#source` is how thiserror is told that.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -30,16 +33,16 @@ pub enum Error {
         /// The file at fault.
         path: PathBuf,
         /// What is wrong with it.
-        source: io::Error,
+        r#source: io::Error,
     },
 
     /// The system would not say what this machine has.
     #[error("cannot discover this machine's CPUs: {0}")]
-    Discovery(#[source] io::Error),
+    Discovery(io::Error),
 
     /// The system would not start a thread.
     #[error("cannot start a thread: {0}; ask for fewer or smaller threads, or raise the limit")]
-    Spawn(#[source] io::Error),
+    Spawn(io::Error),
 
     /// Pinning was required, and the system refused it.
     #[error("cannot pin worker {worker}: {source}; allow it, or do not require pinning")]
@@ -47,7 +50,7 @@ pub enum Error {
         /// The worker's index in the pool.
         worker: usize,
         /// The system's answer.
-        source: io::Error,
+        r#source: io::Error,
     },
 
     /// An array is larger than the system will allocate, or than memory can address.
@@ -58,11 +61,11 @@ pub enum Error {
         /// The size of one item, in bytes.
         item_size: usize,
         /// The system's answer.
-        source: io::Error,
+        r#source: io::Error,
     },
 
-    /// The start hook panicked, with this message.
-    #[error("the start hook panicked: {0}")]
+    /// The [start handler](crate::NumaPoolBuilder::start_handler) panicked, with this message.
+    #[error("the start handler panicked: {0}")]
     StartHook(String),
 }
 

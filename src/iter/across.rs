@@ -130,6 +130,14 @@ impl<'a, I: IndexedParallelIterator> Across<'a, I> {
     }
 
     /// The sum of the items, grouped as in [`reduce_ordered`](Self::reduce_ordered).
+    ///
+    /// ```
+    /// use numa_pool::prelude::*;
+    ///
+    /// let pool = NumaPool::new()?;
+    /// assert_eq!([0.5, 1.5].par_iter().copied().across(&pool).sum_ordered(), 2.0);
+    /// # Ok::<(), numa_pool::Error>(())
+    /// ```
     pub fn sum_ordered(self) -> I::Item
     where
         I::Item: Sum,

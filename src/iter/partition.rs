@@ -4,6 +4,7 @@ use crate::policy::Shares;
 use crate::pool::NumaPool;
 use crate::topology::NodeId;
 use crossbeam_utils::CachePadded;
+use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -28,7 +29,6 @@ const TOLERATED_EXCESS: f64 = 0.05;
 /// assert_eq!(total, 180);
 /// # Ok::<(), numa_pool::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Partition {
     /// The first row of each worker, and last the number of rows.
     starts: Vec<usize>,
@@ -42,7 +42,7 @@ pub struct Partition {
 }
 
 /// Relaxed throughout: `rebalance` has the partition to itself, so every loop has ended.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Effort {
     items: AtomicU64,
     nanos: AtomicU64,
@@ -227,7 +227,8 @@ impl Partition {
         );
         assert!(
             len == self.len || len == self.rows(),
-            "a Partition of {} items in {} rows does not fit {len} items",
+            "a Partition of {} items in {} rows does not fit {len} items: loop over all \
+             of them, and skip inside the closure",
             self.len,
             self.rows()
         );
@@ -244,5 +245,14 @@ impl Clone for Partition {
             effort: self.effort.iter().map(|_| Default::default()).collect(),
             ..*self
         }
+    }
+}
+
+impl fmt::Debug for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Partition")
+            .field("ranges", &Vec::from_iter(self.ranges()))
+            .field("row_len", &self.row_len)
+            .finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use std::{fmt, io};
 /// Whether the kernel was told where some memory belongs, and if not, why.
 ///
 /// The memory works either way. Unbound pages lie on the node that first wrote to them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Binding {
     /// The kernel took the placement.

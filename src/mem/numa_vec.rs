@@ -10,7 +10,7 @@ use crate::pool::NumaPool;
 use rayon::prelude::*;
 use std::alloc::Layout;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::ops::{Deref, DerefMut};
 use std::{io, ptr, slice};
 
@@ -18,7 +18,8 @@ use std::{io, ptr, slice};
 /// [`across`](crate::AcrossExt::across) gives it to.
 ///
 /// Its pages are fresh, and bound to their nodes before they are written; huge pages back a large
-/// one. It is built in parallel, derefs to `[T]`, and may outlive its pool.
+/// one. It is built in parallel, derefs to `[T]`, and may outlive its pool. To copy it, use
+/// [`from_slice`](Self::from_slice); to take the items out, `Vec::from`.
 ///
 /// ```
 /// use numa_pool::prelude::*;
@@ -223,6 +224,17 @@ impl<I: IndexedParallelIterator> Across<'_, I> {
     pub fn collect_numa_vec(self) -> Result<NumaVec<I::Item>, Error> {
         let placement = self.partition.map(Placement::by).unwrap_or_default();
         NumaVec::placed(self.pool, placement, self.base)
+    }
+}
+
+/// Moves the items to the heap.
+impl<T> From<NumaVec<T>> for Vec<T> {
+    fn from(mut source: NumaVec<T>) -> Vec<T> {
+        let mut items = Vec::with_capacity(source.len);
+        let (start, len) = (source.as_ptr(), mem::take(&mut source.len));
+        // SAFETY: each item is read once, and with a length of zero `source` drops none.
+        items.extend((0..len).map(|index| unsafe { start.wrapping_add(index).read() }));
+        items
     }
 }
 

@@ -80,6 +80,12 @@ impl<T> PerNode<T> {
         look_up(&self.by_node, node.into()).map(|index| self.at(index))
     }
 
+    /// As [`get`](Self::get), to change the value.
+    pub fn get_mut(&mut self, node: impl Into<NodeId>) -> Option<&mut T> {
+        let index = look_up(&self.by_node, node.into())?;
+        self.homes[index].1[0].as_mut()
+    }
+
     /// Each node with its value, in order of id.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, &T)> {
         (0..self.homes.len()).map(|index| (self.homes[index].0, self.at(index)))

@@ -114,8 +114,9 @@ impl<'a> Placement<'a> {
         if matches!(binding, Binding::Refused { .. }) && pool.scheduler.plan.has_choice_of_memory {
             // First touch would give a huge page that two nodes share to just one of them.
             let parts = self.parts(pool, block.addresses(), len);
-            for (part, _) in parts.iter().skip(1) {
-                pages::forbid_huge_page(part.start);
+            let memory = |node: usize| pool.scheduler.plan.nodes[node].memory_node;
+            for stretch in parts.chunk_by(|a, b| memory(a.1) == memory(b.1)).skip(1) {
+                pages::forbid_huge_page(stretch[0].0.start);
             }
         }
         Ok((block, binding))
@@ -131,7 +132,13 @@ impl<'a> Placement<'a> {
         match self.shape {
             Shape::On(_) | Shape::Interleaved => 1,
             // Where binding is refused, a page at each boundary is one too.
-            Shape::Even | Shape::By(_) => 2 * pool.nodes().len() - 1,
+            Shape::Even | Shape::By(_) => {
+                let nodes = &pool.scheduler.plan.nodes;
+                2 * nodes
+                    .chunk_by(|a, b| a.memory_node == b.memory_node)
+                    .count()
+                    - 1
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 
 use super::NumaVec;
 use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+use std::hash::{Hash, Hasher};
 use std::{fmt, slice};
 
 impl<T: fmt::Debug> fmt::Debug for NumaVec<T> {
@@ -10,13 +12,25 @@ impl<T: fmt::Debug> fmt::Debug for NumaVec<T> {
     }
 }
 
-impl<T: PartialEq> PartialEq for NumaVec<T> {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
+impl<T: PartialEq, Slice: AsRef<[T]> + ?Sized> PartialEq<Slice> for NumaVec<T> {
+    fn eq(&self, other: &Slice) -> bool {
+        **self == *other.as_ref()
     }
 }
 
 impl<T: Eq> Eq for NumaVec<T> {}
+
+impl<T: Hash> Hash for NumaVec<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (**self).hash(state);
+    }
+}
+
+impl<T: Serialize> Serialize for NumaVec<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (**self).serialize(serializer)
+    }
+}
 
 impl<T> AsRef<[T]> for NumaVec<T> {
     fn as_ref(&self) -> &[T] {

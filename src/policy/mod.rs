@@ -1,6 +1,7 @@
 //! Decisions without threads or clocks, shared by the pool and the simulator.
 
 mod adaptive;
+mod names;
 mod plan;
 mod plan_request;
 mod routing;

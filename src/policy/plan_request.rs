@@ -7,7 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// How tightly workers are tied to CPUs.
 ///
 /// Setting `NUMA_POOL_PINNING=off` in the environment overrides any choice with `Off`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+///
+/// It is displayed, parsed and serialised by its name in lower case. Parsing ignores case.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 pub enum Pinning {
     /// Each worker may run on any CPU of its node, so the kernel can still move it out of another
     /// program's way.

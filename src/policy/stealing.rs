@@ -9,7 +9,12 @@ pub(crate) const ATTEMPT_NANOS: u64 = 250;
 /// Whether, and from where, an idle worker takes work that was meant for another node.
 ///
 /// Workers of one node always share their work, and strict tasks are never stolen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+///
+/// It is displayed, parsed and serialised by its name in lower case. Parsing ignores case.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Stealing {
     /// Nearest node first, and only while that is measured to raise throughput.

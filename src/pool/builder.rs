@@ -28,6 +28,7 @@ use std::time::Duration;
 /// ```
 #[derive(Default)]
 #[must_use]
+#[doc(alias = "ThreadPoolBuilder")]
 pub struct NumaPoolBuilder {
     topology: Option<Topology>,
     request: PlanRequest,
@@ -53,8 +54,11 @@ impl NumaPoolBuilder {
     /// [`threads_per_node`](Self::threads_per_node).
     ///
     /// The default is `RAYON_NUM_THREADS`, or else one for each allowed CPU within any CPU quota.
+    /// As in rayon, zero asks for that. Unlike rayon, more workers than CPUs need
+    /// [`oversubscribe`](Self::oversubscribe).
     pub fn num_threads(mut self, threads: usize) -> Self {
-        (self.request.threads_per_node, self.request.num_threads) = (None, Some(threads));
+        self.request.threads_per_node = None;
+        self.request.num_threads = Some(threads).filter(|&threads| threads > 0);
         self
     }
 
@@ -121,7 +125,7 @@ impl NumaPoolBuilder {
     }
 
     /// The stack size in bytes of workers and blocking threads. The default is that of
-    /// [`std::thread`].
+    /// [`std::thread`], and none gets less than 256 KiB.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.threads.stack_size = Some(bytes);
         self
@@ -202,11 +206,12 @@ impl fmt::Debug for NumaPoolBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("NumaPoolBuilder")
             .field("topology", &self.topology)
-            .field("workers", &self.request)
+            .field("num_threads", &self.request.num_threads)
+            .field("threads_per_node", &self.request.threads_per_node)
+            .field("pinning", &self.request.pinning)
             .field("stealing", &self.settings.stealing)
             .field("queue_limit", &self.settings.queue_limit)
-            .field("recording", &self.settings.recording)
-            .field("blocking", &self.lane)
+            .field("max_blocking_threads", &self.lane.threads)
             .finish_non_exhaustive()
     }
 }

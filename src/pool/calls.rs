@@ -14,6 +14,7 @@ pub fn current_node() -> Option<NodeId> {
 
 /// The calling worker's index in its whole pool, below [`NumaPool::num_threads`]. `None` on any
 /// other thread. rayon's `current_thread_index` counts within one node.
+#[doc(alias = "current_thread_index")]
 #[inline]
 pub fn current_worker_index() -> Option<usize> {
     scheduler::with_worker(|worker| worker.map(|worker| worker.index))
@@ -25,6 +26,9 @@ impl NumaPool {
     ///
     /// A worker that waits here for another node runs neither queued tasks nor its siblings in a
     /// rayon loop, so it may hold a lock that they need.
+    ///
+    /// # Panics
+    /// If the machine has no such node.
     ///
     /// ```
     /// use numa_pool::{Topology, current_node, prelude::*};
@@ -58,6 +62,7 @@ impl NumaPool {
     /// assert_eq!(pool.on_each_node(|node| node.get() * 10), [0, 10, 20]);
     /// # Ok::<(), numa_pool::Error>(())
     /// ```
+    #[doc(alias = "broadcast")]
     #[track_caller]
     pub fn on_each_node<R: Send>(&self, f: impl Fn(NodeId) -> R + Sync) -> Vec<R> {
         let scheduler = &*self.scheduler;
@@ -85,6 +90,9 @@ impl NumaPool {
     ///
     /// From this pool's own workers prefer [`install_on`](Self::install_on). rayon's `install`
     /// runs other jobs while it waits, as it does between any two rayon pools.
+    ///
+    /// # Panics
+    /// If the machine has no such node.
     #[track_caller]
     pub fn rayon_pool(&self, node: impl Into<NodeId>) -> &rayon::ThreadPool {
         self.scheduler.assert_not_forked();

@@ -8,12 +8,12 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
-use std::{error, fmt};
+use std::{error, fmt, io};
 
 /// A submitted task. Join it, or await it on any runtime.
 ///
-/// Dropping or forgetting the handle leaves the task to run. A panic that comes after the drop is
-/// treated like that of a [spawned](crate::NumaPool::spawn) task.
+/// Dropping or forgetting the handle leaves the task to run. If the handle is dropped unjoined, a
+/// panic of the task, before or after, is treated like that of a [spawned](crate::NumaPool::spawn) one.
 ///
 /// ```
 /// let pool = numa_pool::NumaPool::new()?;
@@ -42,7 +42,8 @@ impl<T> Handle<T> {
     /// If the task panicked or was cancelled.
     ///
     /// # Panics
-    /// If the task is beneath the caller on this very thread, and so could never end.
+    /// If the task is beneath the caller on this very thread, and so could never end. Also if
+    /// the handle has already given its result as a future.
     #[inline]
     pub fn join(self) -> Result<T, JoinError> {
         prepare_write(self.0.frame());
@@ -67,7 +68,9 @@ impl<T> Handle<T> {
     }
 
     /// Drops the task's closure, unless it has started. Returns whether it did; the task then
-    /// never runs, and joining it gives an error.
+    /// never runs, and joining it gives an error. Its place in a
+    /// [limited queue](crate::NumaPoolBuilder::queue_limit) is free once its turn has come.
+    #[doc(alias = "abort")]
     pub fn cancel(&self) -> bool {
         self.0.cancel()
     }
@@ -149,3 +152,9 @@ impl fmt::Debug for JoinError {
 }
 
 impl error::Error for JoinError {}
+
+impl From<JoinError> for io::Error {
+    fn from(error: JoinError) -> io::Error {
+        io::Error::other(error)
+    }
+}

@@ -12,8 +12,8 @@ use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
-/// A bell runs none of the user's code.
-const BELL_STACK: usize = 256 << 10;
+/// Enough for the crate's own code, which is all that a bell runs.
+const LEAST_STACK: usize = 256 << 10;
 
 type Hook = Arc<dyn Fn(usize) + Send + Sync>;
 type Greeting = Result<(), Error>;
@@ -68,7 +68,7 @@ fn start_bell(
             thread.run();
         };
         pool.threads
-            .push(spawn_thread(name.clone(), Some(BELL_STACK), run)?);
+            .push(spawn_thread(name.clone(), Some(LEAST_STACK), run)?);
         Ok(())
     };
     let bell = ThreadPoolBuilder::new()
@@ -143,7 +143,7 @@ pub(super) fn spawn_thread(
     let name = name.split('\0').next().unwrap_or_default();
     let mut builder = thread::Builder::new().name(name.to_owned());
     if let Some(bytes) = stack_size {
-        builder = builder.stack_size(bytes);
+        builder = builder.stack_size(bytes.max(LEAST_STACK));
     }
     builder.spawn(run)
 }

@@ -39,6 +39,7 @@ use std::thread::JoinHandle;
 /// }
 /// # Ok::<(), numa_pool::Error>(())
 /// ```
+#[doc(alias = "ThreadPool")]
 pub struct NumaPool {
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) shares: Shares,
@@ -106,6 +107,7 @@ impl NumaPool {
     }
 
     /// The number of workers on all nodes.
+    #[doc(alias = "current_num_threads")]
     pub fn num_threads(&self) -> usize {
         self.scheduler.worker_count()
     }

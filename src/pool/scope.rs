@@ -39,6 +39,9 @@ pub struct Scope<'scope>(Group<'scope>);
 impl NumaPool {
     /// Runs `body` on the calling thread, and returns when every task spawned in the scope has run.
     ///
+    /// That makes it rayon's `in_place_scope`: rayon calls in `body` itself go wherever the caller's
+    /// do. To keep them in this pool, call this inside [`install`](Self::install).
+    ///
     /// # Panics
     /// With the panic of `body` or else of a task, once all tasks have ended.
     ///
@@ -53,6 +56,7 @@ impl NumaPool {
     /// assert_eq!(shards[0], [1, 2, 3]);
     /// # Ok::<(), numa_pool::Error>(())
     /// ```
+    #[doc(alias = "in_place_scope")]
     #[inline]
     #[track_caller]
     pub fn scope<'scope, R>(&self, body: impl FnOnce(&Scope<'scope>) -> R) -> R {

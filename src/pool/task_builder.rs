@@ -14,7 +14,8 @@ const BATCH: usize = 64;
 ///
 /// `spawn` forms return nothing, and `submit` forms a [`Handle`]. With a
 /// [queue limit](crate::NumaPoolBuilder::queue_limit), the plain forms block at a full queue, the
-/// `try_` forms give the closure back, and the `_async` forms await a place.
+/// `try_` forms give the closure back, and the `_async` forms await a place. After a
+/// [shutdown](NumaPool::shutdown), every form drops the closure unstarted.
 ///
 /// ```
 /// use numa_pool::{NumaPool, Topology, current_node};
@@ -24,7 +25,7 @@ const BATCH: usize = 64;
 /// assert_eq!(handle.join()?, Some(1.into()));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 #[must_use = "this only describes a task: call spawn or submit"]
 pub struct TaskBuilder<'pool> {
     pool: &'pool NumaPool,
@@ -182,6 +183,17 @@ impl<'pool> TaskBuilder<'pool> {
         let (task, ticket) = scheduler.ticket(scheduler.open(label, 1), true, f);
         scheduler.submit(task);
         Handle::new(ticket)
+    }
+}
+
+impl fmt::Debug for TaskBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Route { node, flags } = self.route;
+        f.debug_struct("TaskBuilder")
+            .field("node", &node.and_then(|at| self.pool.nodes().nth(at)))
+            .field("strict", &(flags & Label::STRICT != 0))
+            .field("urgent", &(flags & Label::URGENT != 0))
+            .finish()
     }
 }
 

@@ -18,6 +18,9 @@ impl NumaPool {
 
     /// Queues `f` for `node`. Another node may steal it while `node` is busy.
     ///
+    /// # Panics
+    /// If the machine has no such node.
+    ///
     /// ```
     /// use numa_pool::NumaPool;
     /// use std::sync::mpsc;
@@ -46,6 +49,9 @@ impl NumaPool {
     }
 
     /// As [`spawn_on`](Self::spawn_on), with a handle for the result.
+    ///
+    /// # Panics
+    /// If the machine has no such node.
     #[inline]
     #[track_caller]
     pub fn submit_on<T: Send + 'static>(
@@ -63,7 +69,8 @@ impl NumaPool {
     }
 
     /// Blocks until every task spawned before the call has run, with all that those spawned.
-    /// Blocking tasks count; a scope's tasks are left to their scope.
+    /// Blocking tasks count. A scope's tasks are left to their scope, and jobs from `rayon::spawn`,
+    /// which the pool cannot see, to its drop.
     ///
     /// Any number of threads may wait, while others keep spawning. Some of those later tasks may be
     /// waited for too.

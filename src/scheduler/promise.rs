@@ -82,7 +82,9 @@ impl<F: FnOnce() -> T, T> Promise<F, T> {
     pub fn is_running_on(&self, thread: usize) -> bool {
         matches!(*self.stage.lock(), Stage::Running(runner) if runner == thread)
     }
+}
 
+impl<F, T> Promise<F, T> {
     /// The outcome, the first time this is called after the frame is done.
     #[inline]
     pub fn collect(&self) -> Option<Outcome<T>> {

@@ -14,7 +14,7 @@ use super::task::Task;
 use super::waiting;
 use super::worker::Worker;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Instant;
 
@@ -37,6 +37,22 @@ struct Submitted<F, T> {
     for_workers: bool,
     birth: Birth,
     scheduler: SchedulerPtr,
+    /// Who hears of a panic that nobody collects. It is set only when there may be one.
+    witness: OnceLock<Weak<Scheduler>>,
+}
+
+impl<F, T> Drop for Submitted<F, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(witness) = self.witness.get()
+            && let Some(Outcome::Panicked(payload)) = self.promise.collect()
+        {
+            match witness.upgrade() {
+                Some(scheduler) => scheduler.report_panic(payload),
+                None => panics::discard(payload),
+            }
+        }
+    }
 }
 
 /// Cloning an `Arc` of the scheduler for each task would be a counter that all threads write.
@@ -54,7 +70,7 @@ impl<F: FnOnce() -> T, T> Drop for Stub<F, T> {
     #[inline]
     fn drop(&mut self) {
         if let Some(submitted) = &self.0 {
-            submitted.promise.cancel();
+            submitted.withdraw();
         }
     }
 }
@@ -80,17 +96,12 @@ impl Scheduler {
             for_workers,
             birth: self.birth,
             scheduler: SchedulerPtr(self),
+            witness: OnceLock::new(),
         });
         let mut stub = Stub(Some(submitted.clone()));
         let body = move |_| {
-            let Some(submitted) = Option::take(&mut { &mut stub }.0) else {
-                return;
-            };
-            submitted.run();
-            // With the handle gone, the pool is the only one left to hear of a panic.
-            let unseen = Arc::into_inner(submitted).and_then(|it| it.promise.collect());
-            if let Some(Outcome::Panicked(payload)) = unseen {
-                std::panic::resume_unwind(payload);
+            if let Some(submitted) = Option::take(&mut { &mut stub }.0) {
+                submitted.run();
             }
         };
         // The closure is recorded by whoever runs it, with or without the ticket.
@@ -102,6 +113,29 @@ impl Scheduler {
 }
 
 impl<F: FnOnce() -> T, T> Submitted<F, T> {
+    /// The pool, if the closure has not been taken.
+    fn pool_while_queued(&self) -> Option<Weak<Scheduler>> {
+        // SAFETY: a pool lives until its open tasks are closed, and this one has not even started.
+        let pool = || unsafe { &*self.scheduler.0 }.me.clone();
+        self.promise.while_queued(pool)
+    }
+
+    /// Drops the closure, which may panic, unless it was taken already. Returns whether it did.
+    fn withdraw(&self) -> bool {
+        self.pool_while_queued().is_some_and(|pool| {
+            self.witness.get_or_init(|| pool);
+            self.promise.cancel()
+        })
+    }
+
+    /// Called by the worker or guest on which the closure has panicked.
+    #[cold]
+    fn note_panic(&self) {
+        let pool = context::with_worker(|worker| worker.map(|it| it.scheduler.me.clone()))
+            .or_else(|| context::with_host(|host| host.map(|it| it.me.clone())));
+        self.witness.get_or_init(|| pool.unwrap_or_default());
+    }
+
     #[inline]
     fn run(&self) {
         context::with(|context| {
@@ -119,7 +153,8 @@ impl<F: FnOnce() -> T, T> Submitted<F, T> {
                     })
                 };
                 // SAFETY: `self` holds the frame, and the promise releases its unit.
-                unsafe { context.nest(&self.promise.frame, 0, call) }
+                let result = unsafe { context.nest(&self.promise.frame, 0, call) };
+                result.inspect_err(|_| self.note_panic())
             });
         });
     }
@@ -128,7 +163,7 @@ impl<F: FnOnce() -> T, T> Submitted<F, T> {
     fn run_early(&self, worker: &Worker) {
         let (ledger, clerk) = (&worker.scheduler.ledger, Clerk::Worker(worker.index));
         if worker.scheduler.lifecycle.is_cancelling() {
-            self.promise.cancel();
+            self.withdraw();
             return;
         }
         ledger.open(clerk, self.label.lineage(), 1);
@@ -164,7 +199,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
     }
 
     fn cancel(&self) -> bool {
-        self.promise.cancel()
+        self.withdraw()
     }
 
     fn collect(&self) -> Option<Outcome<T>> {
@@ -205,9 +240,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
                 return true;
             }
         }
-        // SAFETY: a pool lives until its open tasks are closed, and this one has not even started.
-        let pool = || unsafe { self.scheduler.0.as_ref() }?.me.upgrade();
-        let Some(scheduler) = self.promise.while_queued(pool).flatten() else {
+        let Some(scheduler) = self.pool_while_queued().and_then(|pool| pool.upgrade()) else {
             return waiting::wait_for_frame(frame, deadline, |_| {});
         };
         if !self.for_workers {

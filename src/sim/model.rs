@@ -33,6 +33,9 @@ impl Model {
     pub const CHUNKS: usize = 32;
 
     /// A pool with the workers that a real one would get on `topology`.
+    ///
+    /// # Errors
+    /// If no such pool could be built.
     pub fn new(
         topology: &Topology,
         threads_per_node: Option<usize>,
@@ -50,7 +53,8 @@ impl Model {
 
     /// Queues `tasks`, each a preferred node and a length, all at once, and runs them.
     ///
-    /// Nothing runs if a node is unknown or a number is out of range.
+    /// # Errors
+    /// If a node is unknown or a number is out of range. Nothing runs then.
     pub fn run_tasks<N: Into<NodeId>>(
         &mut self,
         memory_bound: f64,
@@ -66,6 +70,9 @@ impl Model {
     ///
     /// `nanos(node, at)` is the length of the chunk that lies the fraction `at` into the node's
     /// part. Each worker's share of that part is [`CHUNKS`](Self::CHUNKS) chunks.
+    ///
+    /// # Errors
+    /// If a number is out of range. Nothing runs then.
     pub fn run_loop(
         &mut self,
         memory_bound: f64,

@@ -3,7 +3,7 @@
 use super::{Counters, Histograms};
 use crate::policy::Plan;
 use crate::topology::NodeId;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
 
 /// Whether a node's workers are where they were told to be, as the kernel has it now.
@@ -40,8 +40,10 @@ pub struct NodeStats {
     /// Those of `tasks` that were queued for another node.
     pub steals: u64,
     /// `steals`, by the node that they were taken from: this node's row of the steal matrix.
+    #[serde(serialize_with = "with_text_keys")]
     pub steals_from: BTreeMap<NodeId, u64>,
     /// `steals`, by the distance to that node.
+    #[serde(serialize_with = "with_text_keys")]
     pub steals_by_distance: BTreeMap<u32, u64>,
     /// Items of `across` loops that they ran from this node's share.
     pub items_local: u64,
@@ -57,6 +59,14 @@ pub struct NodeStats {
     /// [records them](crate::NumaPoolBuilder::histograms).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub histograms: Option<Histograms>,
+}
+
+/// TOML and the like take no other keys.
+pub(super) fn with_text_keys<S: Serializer>(
+    counts: &BTreeMap<impl ToString, u64>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(counts.iter().map(|(key, count)| (key.to_string(), count)))
 }
 
 pub(super) fn percentage(part: u64, whole: u64) -> Option<f64> {

@@ -86,6 +86,10 @@ impl Stats {
     }
 }
 
+#[derive(serde::Serialize)]
+#[serde(transparent)]
+struct ByDistance(#[serde(serialize_with = "super::node::with_text_keys")] BTreeMap<u32, u64>);
+
 impl Serialize for Stats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let matrix = self.steal_matrix();
@@ -96,7 +100,7 @@ impl Serialize for Stats {
         }
         map.serialize_entry("tasks", &self.tasks())?;
         map.serialize_entry("cross_node_steals", &self.cross_node_steals())?;
-        map.serialize_entry("steals_by_distance", &self.steals_by_distance())?;
+        map.serialize_entry("steals_by_distance", &ByDistance(self.steals_by_distance()))?;
         map.serialize_entry("cancelled", &self.cancelled)?;
         if let Some(matrix) = matrix {
             map.serialize_entry("steal_matrix", &matrix)?;

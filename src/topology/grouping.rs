@@ -9,6 +9,9 @@ impl Topology {
     /// do. A part keeps to one real node, and to whole cores, where the count allows. With fewer
     /// parts than real nodes, neighbouring ids are merged.
     ///
+    /// # Errors
+    /// If `parts` is zero, or more than there are usable CPUs.
+    ///
     /// ```
     /// let halves = numa_pool::Topology::synthetic(1, 4).split(2)?;
     /// assert_eq!(halves.nodes()[1].cpus(), [2, 3]);
@@ -53,6 +56,9 @@ impl Topology {
     /// One node for each L3 cache, numbered from 0. Each keeps the memory of its real node, and
     /// is nearer to that node's other caches than to anything else. A cache that spans real
     /// nodes is cut along them; a node whose caches are unknown stays whole.
+    ///
+    /// # Errors
+    /// If the topology has no usable CPU.
     pub fn by_l3(&self) -> Result<Topology, Error> {
         self.check()?;
         let mut groups = Vec::new();
@@ -68,6 +74,9 @@ impl Topology {
 
     /// Leaves out a hybrid processor's efficiency cores: those nearer in capacity to its slowest
     /// core than to its fastest. If all usable cores are of one kind, nothing changes.
+    ///
+    /// # Errors
+    /// If the topology has no usable CPU.
     pub fn performance_cores(&self) -> Result<Topology, Error> {
         let capacities = || self.machine.cpus.iter().map(|cpu| cpu.capacity);
         let extremes = capacities().min().unwrap_or(0) + capacities().max().unwrap_or(0);
@@ -82,6 +91,9 @@ impl Topology {
 
     /// Uses the CPUs of these nodes alone. The other ids stay valid, and work sent to one of
     /// them runs on the nearest node that has workers.
+    ///
+    /// # Errors
+    /// If an id is unknown, or no usable CPU is left.
     pub fn only_nodes(
         &self,
         nodes: impl IntoIterator<Item = impl Into<NodeId>>,
@@ -92,12 +104,18 @@ impl Topology {
     }
 
     /// Uses these CPUs alone, as far as the process is allowed to.
+    ///
+    /// # Errors
+    /// If an id is not that of an online CPU, or no usable CPU is left.
     pub fn only_cpus(&self, cpus: impl IntoIterator<Item = usize>) -> Result<Topology, Error> {
         let chosen = self.among("CPU", &self.online(), cpus)?;
         self.keep(|_, cpu| chosen.contains(&cpu))
     }
 
     /// Holds these CPUs back, say for an async runtime or for interrupts.
+    ///
+    /// # Errors
+    /// As [`only_cpus`](Self::only_cpus).
     ///
     /// ```
     /// let topology = numa_pool::Topology::synthetic(2, 4);

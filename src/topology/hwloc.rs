@@ -18,6 +18,9 @@ impl Topology {
     ///
     /// If one of hwloc's variables, such as `HWLOC_XMLFILE`, points it at another machine, a pool
     /// built on the result pins nothing.
+    ///
+    /// # Errors
+    /// [`Error::Discovery`] if hwloc cannot read the machine.
     pub fn from_hwloc() -> Result<Topology, Error> {
         // The x86 component would move the calling thread onto every CPU in turn.
         let load = || {
@@ -45,6 +48,9 @@ impl Topology {
 
     /// The machine that `lstopo --of xml` wrote to `path`. A pool built on it pins no thread and
     /// binds no memory. Needs the `hwloc` feature.
+    ///
+    /// # Errors
+    /// [`Error::TopologyFile`] if the file is unreadable, or not an export that hwloc takes.
     pub fn from_xml(path: impl AsRef<Path>) -> Result<Topology, Error> {
         let path = path.as_ref();
         let read = || {

@@ -69,6 +69,9 @@ impl Topology {
     /// calling thread's own mask plays no part.
     ///
     /// Linux is read from sysfs. Other systems are one node, unless the `hwloc` feature is on.
+    ///
+    /// # Errors
+    /// [`Error::Discovery`] if the system will not name the CPUs, or describes them wrongly.
     pub fn detect() -> Result<Topology, Error> {
         #[cfg(feature = "hwloc")]
         if !os::NATIVE {
@@ -87,6 +90,9 @@ impl Topology {
     ///
     /// That is another machine, so a pool built on it pins no thread and binds no memory. The
     /// root `/` is the exception: it gives the same as [`detect`](Self::detect).
+    ///
+    /// # Errors
+    /// [`Error::TopologyFile`], which names the file that is missing or damaged.
     pub fn from_sysfs(root: impl AsRef<Path>) -> Result<Topology, Error> {
         let root = root.as_ref();
         if os::NATIVE && root == Path::new("/") {
@@ -134,6 +140,9 @@ impl Topology {
 
     /// Replaces the distances: `table[a][b]` leads from the `a`th node to the `b`th. The table
     /// need not be symmetric. Call this before [`split`](Self::split) or [`by_l3`](Self::by_l3).
+    ///
+    /// # Errors
+    /// If the table is not a row and a column for each node, or the nodes were regrouped.
     ///
     /// ```
     /// let line = [[10, 16, 32], [16, 10, 16], [32, 16, 10]];

@@ -1,11 +1,11 @@
 //! A node and its id.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Names a node. On a real machine this is the kernel's id, so there can be gaps, and node 0 can
 /// be missing. Every function that takes one also takes a `usize`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct NodeId(usize);
 
@@ -22,6 +22,13 @@ impl From<usize> for NodeId {
     #[inline]
     fn from(id: usize) -> NodeId {
         NodeId(id)
+    }
+}
+
+impl From<NodeId> for usize {
+    #[inline]
+    fn from(id: NodeId) -> usize {
+        id.0
     }
 }
 

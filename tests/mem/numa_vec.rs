@@ -162,3 +162,25 @@ fn a_made_up_machine_binds_nothing_and_still_routes() {
     assert!(receive.try_recv().unwrap().is_some());
     assert_eq!(data[data.len() - 1], 1);
 }
+
+#[test]
+fn a_vec_takes_the_items_over_and_each_is_dropped_once() {
+    let (pool, counted) = (pool(2, 1, Stealing::Off), Arc::new(()));
+    let source = NumaVec::from_fn(&pool, 100, |at| (at, counted.clone())).unwrap();
+    let items = Vec::from(source);
+    assert!(items.iter().map(|item| item.0).eq(0..100));
+    assert_eq!(Arc::strong_count(&counted), 101);
+    drop(items);
+    assert_eq!(Arc::strong_count(&counted), 1);
+}
+
+#[test]
+fn it_compares_hashes_and_serialises_as_its_slice() {
+    use std::hash::{BuildHasher, RandomState};
+
+    let numbers = NumaVec::from_fn(&pool(2, 1, Stealing::Off), 3, |at| at).unwrap();
+    assert!(numbers == [0, 1, 2] && numbers != vec![0, 1]);
+    let hasher = RandomState::new();
+    assert_eq!(hasher.hash_one(&numbers), hasher.hash_one(&numbers[..]));
+    assert_eq!(serde_json::to_string(&numbers).unwrap(), "[0,1,2]");
+}

@@ -46,3 +46,11 @@ fn a_panic_on_one_node_drops_the_values_of_the_others() {
     assert!(catch_unwind(AssertUnwindSafe(build)).is_err());
     assert_eq!(Arc::strong_count(&token), 1);
 }
+
+#[test]
+fn one_nodes_value_can_be_changed() {
+    let mut counts = PerNode::new(&pool(2, 1, Stealing::Off), |_| 0);
+    *counts.get_mut(1).unwrap() += 1;
+    assert_eq!(counts.get_mut(2), None);
+    assert!(counts.into_values().eq([0, 1]));
+}

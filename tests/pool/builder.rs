@@ -34,6 +34,16 @@ fn the_last_thread_count_given_is_the_one_used() {
 }
 
 #[test]
+fn zero_threads_and_a_zero_stack_mean_what_they_do_in_rayon() {
+    watched("zeros", || {
+        let builder = two_by_four().threads_per_node(1).num_threads(0);
+        let pool = builder.stack_size(0).build().unwrap();
+        assert_eq!(pool.num_threads(), 8);
+        assert_eq!(pool.spawn_blocking(|| 1).join().unwrap(), 1);
+    });
+}
+
+#[test]
 fn bad_settings_are_errors() {
     let error = two_by_four().threads_per_node(5).build().unwrap_err();
     assert!(matches!(
@@ -173,4 +183,23 @@ fn a_panicking_thread_name_leaves_no_worker_behind() {
         assert_eq!(panic_of(|| builder.build()), "name");
         assert_eq!(exits.get(), shape.threads() - 1);
     });
+}
+
+#[test]
+fn settings_are_read_as_people_type_them_and_printed_as_they_are_read() {
+    use numa_pool::{NodeId, Pinning, Stealing};
+
+    assert_eq!(" Nearest\r\n".parse().ok(), Some(Stealing::Nearest));
+    assert_eq!(Pinning::Cpu.to_string(), "cpu");
+    let error = "core".parse::<Pinning>().unwrap_err().to_string();
+    assert!(error.contains("`core`") && error.contains("`node`, `cpu`, `off`"));
+    let read: (Pinning, NodeId) = serde_json::from_str(r#"["off", 8]"#).unwrap();
+    assert_eq!(read, (Pinning::Off, 8.into()));
+}
+
+#[test]
+fn an_error_gives_its_cause_once() {
+    let error = Topology::from_sysfs("no such folder").unwrap_err();
+    assert!(error.to_string().contains("no such folder"));
+    assert!(std::error::Error::source(&error).is_none());
 }

@@ -61,6 +61,12 @@ fn the_handler_gets_every_panic_that_has_no_other_taker() {
         pool.spawn(|| fail("spawned"));
         drop(pool.submit(|| fail("detached")));
         drop(blocked);
+        let late = [
+            pool.submit(|| fail("late")),
+            pool.spawn_blocking(|| fail("late blocking")),
+        ];
+        until(|| late.iter().all(|handle| handle.is_finished()));
+        drop(late);
         pool.install(|| rayon::spawn(|| fail("rayon job")));
         assert!(
             pool.submit(|| fail("joined"))
@@ -77,7 +83,10 @@ fn the_handler_gets_every_panic_that_has_no_other_taker() {
         drop(pool);
         let mut heard: Vec<_> = heard.iter().collect();
         heard.sort();
-        assert_eq!(heard, ["detached", "rayon job", "spawned"]);
+        assert_eq!(
+            heard,
+            ["detached", "late", "late blocking", "rayon job", "spawned"]
+        );
     });
 }
 

@@ -1,7 +1,7 @@
 //! `numa-pool demo`: routed tasks that read their node's data, and where they ran.
 
 use crate::failure::Failure;
-use crate::load::{Load, StealingFlag};
+use crate::load::Load;
 use crate::output::{self, Format};
 use crate::trace::{self, TraceFile};
 use crate::zipf;
@@ -43,7 +43,7 @@ struct Report {
     stats: Stats,
     local_pct: f64,
     virtual_nodes: bool,
-    stealing: StealingFlag,
+    stealing: numa_pool::Stealing,
     seed: u64,
     skew: f64,
     seconds: f64,
@@ -99,10 +99,8 @@ fn start(args: &Args) -> Result<NumaPool, numa_pool::Error> {
     if args.trace.is_some() {
         builder = builder.timeline(trace::spans_per_worker(most_workers));
     }
-    let builder = builder
-        .stealing(load.stealing.into())
-        .histograms(args.histograms);
-    builder.pinning(load.pinning.into()).build()
+    let builder = builder.stealing(load.stealing).histograms(args.histograms);
+    builder.pinning(load.pinning).build()
 }
 
 /// The time that the tasks took, submission included, and the sum of their hashes.

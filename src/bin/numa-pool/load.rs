@@ -1,7 +1,6 @@
 //! The flags that describe a load of tasks and the pool that runs it.
 
 use crate::number::within;
-use clap::ValueEnum;
 use numa_pool::{Pinning, Stealing};
 
 #[derive(clap::Args)]
@@ -23,59 +22,10 @@ pub struct Load {
     /// Zipf exponent of the preferred nodes: 0 is even, 0.8 on two nodes is 63.5% to 36.5%
     #[arg(long, value_name = "Z", default_value = "0", value_parser = within(0.0..=1000.0f64))]
     pub skew: f64,
-    /// When an idle worker takes another node's tasks
-    #[arg(
-        long,
-        value_name = "P",
-        value_enum,
-        ignore_case = true,
-        default_value = "adaptive"
-    )]
-    pub stealing: StealingFlag,
-    /// What each worker is tied to
-    #[arg(
-        long,
-        value_name = "P",
-        value_enum,
-        ignore_case = true,
-        default_value = "node"
-    )]
-    pub pinning: PinningFlag,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum StealingFlag {
-    Adaptive,
-    Nearest,
-    Random,
-    Off,
-}
-
-impl From<StealingFlag> for Stealing {
-    fn from(flag: StealingFlag) -> Stealing {
-        match flag {
-            StealingFlag::Adaptive => Stealing::Adaptive,
-            StealingFlag::Nearest => Stealing::Nearest,
-            StealingFlag::Random => Stealing::Random,
-            StealingFlag::Off => Stealing::Off,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum PinningFlag {
-    Node,
-    Cpu,
-    Off,
-}
-
-impl From<PinningFlag> for Pinning {
-    fn from(flag: PinningFlag) -> Pinning {
-        match flag {
-            PinningFlag::Node => Pinning::Node,
-            PinningFlag::Cpu => Pinning::Cpu,
-            PinningFlag::Off => Pinning::Off,
-        }
-    }
+    /// When an idle worker takes another node's tasks: adaptive, nearest, random or off
+    #[arg(long, value_name = "P", default_value_t)]
+    pub stealing: Stealing,
+    /// What each worker is tied to: node, cpu or off
+    #[arg(long, value_name = "P", default_value_t)]
+    pub pinning: Pinning,
 }

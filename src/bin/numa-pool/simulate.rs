@@ -1,11 +1,11 @@
 //! `numa-pool simulate`: the demo's load in virtual time, on a machine of any size.
 
 use crate::failure::Failure;
-use crate::load::{Load, StealingFlag};
+use crate::load::Load;
 use crate::output::Format;
 use crate::simulate_report::{self, Outcome};
 use crate::simulate_work::Work;
-use clap::ValueEnum;
+use numa_pool::Stealing;
 use numa_pool::Topology;
 use numa_pool::sim::{Model, Scheduler};
 use std::io::Write;
@@ -48,14 +48,21 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<(), Failure> {
         return Err(Failure::usage(problem));
     }
     let topology = machine(&args)?;
-    let replay = |stealing: Option<StealingFlag>| {
-        let scheduler = stealing.map_or(Scheduler::GlobalQueue, |it| Scheduler::Pool(it.into()));
+    let replay = |stealing: Option<Stealing>| {
+        let scheduler = stealing.map_or(Scheduler::GlobalQueue, Scheduler::Pool);
         let mut model = Model::new(&topology, load.threads_per_node, scheduler, load.seed)?;
         work.run(load, &mut model)?;
         Ok::<_, numa_pool::Error>(Outcome::new(stealing, model.report()))
     };
     if args.compare {
-        let policies = StealingFlag::value_variants().iter().copied().map(Some);
+        let policies = [
+            Stealing::Adaptive,
+            Stealing::Nearest,
+            Stealing::Random,
+            Stealing::Off,
+        ]
+        .map(Some)
+        .into_iter();
         let outcomes: Result<Vec<_>, _> = policies.chain([None]).map(replay).collect();
         simulate_report::comparison(out, args.format, load, work, &outcomes?)?;
     } else {

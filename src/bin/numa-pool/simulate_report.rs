@@ -1,10 +1,10 @@
 //! What `numa-pool simulate` prints. Every format says that its figures are modelled.
 
-use crate::load::{Load, StealingFlag};
+use crate::load::Load;
 use crate::output::{self, Format};
 use crate::simulate_work::Work;
-use clap::ValueEnum;
 use numa_pool::NodeId;
+use numa_pool::Stealing;
 use numa_pool::sim::{NodeReport, Report};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -51,15 +51,11 @@ struct Document<'a, T> {
 
 impl Outcome {
     /// Without a policy, `report` is that of the global queue.
-    pub fn new(stealing: Option<StealingFlag>, report: Report) -> Outcome {
-        let name = stealing.and_then(|flag| flag.to_possible_value());
+    pub fn new(stealing: Option<Stealing>, report: Report) -> Outcome {
         let tasks: u64 = report.nodes.iter().map(|node| node.tasks).sum();
         let steals: u64 = report.nodes.iter().map(|node| node.steals).sum();
         let totals = Totals {
-            stealing: name
-                .as_ref()
-                .map_or("global-queue", |name| name.get_name())
-                .into(),
+            stealing: stealing.map_or("global-queue".into(), |it| it.to_string()),
             tasks,
             cross_node_steals: steals,
             local_pct: 100.0 - 100.0 * steals as f64 / tasks.max(1) as f64,
