@@ -61,9 +61,8 @@ pub fn nodes() -> usize {
     thread::available_parallelism().unwrap().get().min(2)
 }
 
-/// A path in cargo's scratch folder, with nothing at it.
+/// A path in a folder that is the calling test's own, and goes when that ends.
 pub fn scratch(name: &str) -> std::path::PathBuf {
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    let _ = std::fs::remove_file(&path);
-    path
+    thread_local!(static FOLDER: tempfile::TempDir = tempfile::TempDir::new().unwrap());
+    FOLDER.with(|folder| folder.path().join(name))
 }

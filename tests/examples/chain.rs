@@ -24,9 +24,9 @@ fn short_chains_fire_in_order_on_any_pool() {
 #[test]
 #[cfg(all(target_os = "linux", not(numa_pool_portable)))]
 fn ten_thousand_links_need_no_thread_on_events_and_one_on_descriptors() {
-    use crate::kernel::threads;
+    use crate::system::kernel::threads;
 
-    crate::child::isolated(|| {
+    crate::system::child::isolated(|| {
         let topology = numa_pool::Topology::synthetic(2, 1);
         let pool = numa_pool::NumaPool::builder()
             .topology(topology)

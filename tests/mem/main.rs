@@ -8,8 +8,6 @@ mod rebalance;
 
 #[cfg(all(target_os = "linux", not(numa_pool_portable)))]
 mod linux;
-#[cfg(all(target_os = "linux", not(numa_pool_portable)))]
-use linux::kernel;
 
 use numa_pool::{NumaPool, Stealing, Topology};
 

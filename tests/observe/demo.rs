@@ -1,7 +1,7 @@
 use crate::program::{self, Outcome, scratch};
 use serde_json::Value;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 fn demo(flags: &str) -> String {
     format!(
@@ -76,8 +76,7 @@ fn the_trace_is_bounded_and_agrees_with_the_report() {
 
 #[test]
 fn an_unwritable_file_is_refused_before_the_run() {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
-    for file in [scratch("missing").join("trace.json"), folder] {
+    for file in [scratch("missing").join("trace.json"), scratch("")] {
         // Running these would take longer than the time limit.
         let outcome = traced("--tasks=1_000_000_000", &file);
         assert_eq!((outcome.status, &*outcome.stdout), (1, ""));

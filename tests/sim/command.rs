@@ -62,7 +62,7 @@ fn the_output_has_the_demos_lines_and_keys() {
 
 #[test]
 fn a_recorded_machine_brings_its_nodes_and_distances() {
-    let root = machines::sysfs("command", 2);
+    let root = machines::sysfs(2);
     let report = json(Some(&root), "--tasks=5000 --skew=1 --threads-per-node=3");
     assert_eq!(report["mean_steal_distance"], 21.0);
     assert_eq!(report["node1"]["workers"], 3);

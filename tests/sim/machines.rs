@@ -1,7 +1,7 @@
 //! The distance tables of four real machines, as recorded in the hwloc project's test data.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub const WORKERS_PER_NODE: usize = 8;
 
@@ -63,9 +63,9 @@ pub fn distances(nodes: usize) -> Vec<Vec<u32>> {
     }
 }
 
-/// Writes the machine as a sysfs tree, in a directory that is `test`'s own, and returns its root.
-pub fn sysfs(test: &str, nodes: usize) -> PathBuf {
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("sim-{test}-{nodes}"));
+/// Writes the machine as a sysfs tree, and returns its root.
+pub fn sysfs(nodes: usize) -> PathBuf {
+    let root = crate::program::scratch(&format!("{nodes}-nodes"));
     let write = |name: &str, text: String| {
         let path = root.join("sys/devices/system").join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -15,8 +15,8 @@ const LOADS: [(&str, &str); 4] = [
 ];
 
 /// Checks one machine, and returns its rows of the table.
-fn rows(test: &str, nodes: usize, more: &str) -> String {
-    let root = machines::sysfs(test, nodes);
+fn rows(nodes: usize, more: &str) -> String {
+    let root = machines::sysfs(nodes);
     let tasks = TASKS_PER_WORKER * WORKERS_PER_NODE * nodes;
     let mut rows = String::new();
     for (load, flags) in LOADS {
@@ -49,11 +49,7 @@ fn rows(test: &str, nodes: usize, more: &str) -> String {
 /// Compares the first rows under `heading` in the docs, or with `UPDATE_DOCS` set rewrites them.
 fn check(heading: &str, sizes: &[usize], more: &str) {
     static DOCS: Mutex<()> = Mutex::new(());
-    let test = format!("{heading}{}", sizes.len());
-    let table: String = sizes
-        .iter()
-        .map(|&nodes| rows(&test, nodes, more))
-        .collect();
+    let table: String = sizes.iter().map(|&nodes| rows(nodes, more)).collect();
     let _alone = DOCS.lock();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/stealing.md");
     let mut docs = fs::read_to_string(path).unwrap().replace('\r', "");

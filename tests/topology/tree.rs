@@ -2,25 +2,17 @@
 
 use numa_pool::Topology;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::path::Path;
+use tempfile::TempDir;
 
 pub const CPU: &str = "sys/devices/system/cpu";
 pub const NODE: &str = "sys/devices/system/node";
 
-pub struct Tree(PathBuf);
+pub struct Tree(TempDir);
 
 impl Tree {
     pub fn empty() -> Tree {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let name = format!(
-            "numa-pool-{}-{}",
-            std::process::id(),
-            COUNT.fetch_add(1, Relaxed)
-        );
-        let root = std::env::temp_dir().join(name);
-        fs::create_dir_all(&root).unwrap();
-        Tree(root)
+        Tree(TempDir::new().unwrap())
     }
 
     /// A machine with these CPUs online, and no node yet.
@@ -39,11 +31,11 @@ impl Tree {
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        self.0.path()
     }
 
     pub fn file(&self, name: impl AsRef<Path>, text: impl AsRef<str>) -> &Tree {
-        let path = self.0.join(name);
+        let path = self.root().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, format!("{}\n", text.as_ref())).unwrap();
         self
@@ -84,12 +76,6 @@ impl Tree {
 
     pub fn json(&self) -> serde_json::Value {
         serde_json::to_value(self.read()).unwrap()
-    }
-}
-
-impl Drop for Tree {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
     }
 }
 

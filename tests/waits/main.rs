@@ -10,13 +10,8 @@ mod process;
 mod timers;
 
 #[cfg(all(target_os = "linux", not(numa_pool_portable)))]
-#[allow(dead_code)]
-#[path = "../machine/child.rs"]
-mod child;
-#[cfg(all(target_os = "linux", not(numa_pool_portable)))]
-#[allow(dead_code)]
-#[path = "../machine/kernel.rs"]
-mod kernel;
+#[path = "../common/system/mod.rs"]
+mod system;
 
 use numa_pool::{NumaPool, Topology};
 use std::ops::ControlFlow;

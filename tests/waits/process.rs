@@ -1,7 +1,7 @@
 //! Threads, descriptors and forks, each in a process of its own.
 
-use crate::child::isolated;
-use crate::kernel::threads;
+use crate::system::child::isolated;
+use crate::system::kernel::threads;
 use crate::{HOUR, assert_dropped, next, pool};
 use numa_pool::Event;
 use std::io::Write;

@@ -1,16 +1,13 @@
 //! Placement on the running kernel, checked against what the kernel says.
 
-#[allow(dead_code)]
-#[path = "../../machine/child.rs"]
-pub mod child;
 mod guest;
 mod host;
-#[allow(dead_code)]
-#[path = "../../machine/kernel.rs"]
-pub mod kernel;
+#[path = "../../common/system/mod.rs"]
+mod system;
 
 use libc::{c_int, c_ulong, c_void};
 use std::ptr;
+use system::{child, kernel};
 
 const MIB: usize = 1 << 20;
 

@@ -40,5 +40,5 @@ pub fn launched(launcher: impl FnOnce(&mut Command), body: impl FnOnce()) {
 /// Starts the process on these CPUs.
 pub fn taskset(command: &mut Command, cpus: Vec<usize>) {
     // SAFETY: the closure makes one system call and allocates nothing.
-    unsafe { command.pre_exec(move || crate::kernel::set_mask(0, &cpus)) };
+    unsafe { command.pre_exec(move || super::kernel::set_mask(0, &cpus)) };
 }
