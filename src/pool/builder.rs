@@ -124,8 +124,9 @@ impl NumaPoolBuilder {
         self
     }
 
-    /// The stack size in bytes of workers and blocking threads. The default is that of
-    /// [`std::thread`], and none gets less than 256 KiB.
+    /// The stack size in bytes of workers and blocking threads, of which none gets less than
+    /// 256 KiB. By default a worker has 8 MiB or `RUST_MIN_STACK` if that is more, and a blocking
+    /// thread what [`std::thread`] gives it.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.threads.stack_size = Some(bytes);
         self

@@ -5,6 +5,7 @@ use super::pins::Pins;
 use super::{Handle, NumaPool};
 use crate::scheduler::{Label, Route, Scheduler, Task};
 use crate::topology::NodeId;
+use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle, ThreadId};
@@ -24,6 +25,13 @@ impl Default for LaneLimits {
             keep_alive: Duration::from_secs(10),
         }
     }
+}
+
+thread_local!(static IS_RETIRING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this is a blocking thread that is ending, where a thread-local may drop its pool.
+pub(super) fn is_retiring() -> bool {
+    IS_RETIRING.get()
 }
 
 #[derive(Default)]
@@ -205,6 +213,7 @@ impl Lane {
             }
             state.free += 1;
         }
+        IS_RETIRING.set(true);
         let me = state.threads.remove(&thread::current().id());
         let previous = mem::replace(&mut state.retired, me);
         drop(state);

@@ -8,12 +8,15 @@ use crate::policy::Plan;
 use crate::scheduler::{Scheduler, Settings, Worker, panics, with_worker};
 use crate::topology::Topology;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
-use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
+use std::{env, io};
 
 /// Enough for the crate's own code, which is all that a bell runs.
 const LEAST_STACK: usize = 256 << 10;
+
+/// A wait takes more stack here than in rayon, whose workers have a quarter of this.
+const WORKER_STACK: usize = 8 << 20;
 
 type Hook = Arc<dyn Fn(usize) + Send + Sync>;
 type Greeting = Result<(), Error>;
@@ -90,6 +93,7 @@ fn start_workers(
     let first = workers.start;
     let (on_start, on_exit) = (settings.on_start.clone(), settings.on_exit.clone());
     let require_pinning = settings.require_pinning;
+    let stack_size = settings.stack_size.unwrap_or_else(default_worker_stack);
     // The loop runs here and not in a rayon job, which a waiting worker could steal.
     let start = move |local| {
         let worker = first + local;
@@ -113,7 +117,7 @@ fn start_workers(
         let scheduler = pool.scheduler.clone();
         let run = move || Worker::play(scheduler, node, index, || thread.run());
         pool.threads
-            .push(spawn_thread(name, settings.stack_size, run)?);
+            .push(spawn_thread(name, Some(stack_size), run)?);
         Ok(())
     };
     ThreadPoolBuilder::new()
@@ -124,6 +128,14 @@ fn start_workers(
         .spawn_handler(spawn)
         .build()
         .map_err(|error| Error::Spawn(io::Error::other(error)))
+}
+
+/// The variable raises it, as it does for every thread of the standard library.
+fn default_worker_stack() -> usize {
+    let asked = env::var("RUST_MIN_STACK")
+        .ok()
+        .and_then(|bytes| bytes.parse().ok());
+    asked.unwrap_or(0).max(WORKER_STACK)
 }
 
 fn run_start_hook(hook: Option<&Hook>, worker: usize) -> Greeting {

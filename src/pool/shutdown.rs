@@ -1,7 +1,7 @@
 //! Ending a pool: by request, and by drop.
 
-use super::NumaPool;
-use crate::scheduler::Intake;
+use super::{NumaPool, lane};
+use crate::scheduler::{self, Intake};
 use std::mem;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -93,16 +93,18 @@ impl Drop for NumaPool {
         #[cfg(feature = "waits")]
         self.waits.close();
         let is_abandoned = *self.missed_deadline.get_mut() && self.scheduler.has_open_tasks();
-        let may_join = !is_abandoned && !self.scheduler.is_own_thread();
-        if may_join && self.scheduler.has_open_tasks() {
-            // Unlike a join, this lets a worker of another pool serve the tasks' calls meanwhile.
-            self.scheduler.wait_for_tasks(None);
-        }
+        let may_wait = !is_abandoned && !self.scheduler.is_own_thread() && !lane::is_retiring();
+        // Unlike a join, the waits here let a worker of another pool serve calls meanwhile.
+        let may_join = may_wait
+            && (!self.scheduler.has_open_tasks() || self.scheduler.wait_for_tasks_unless_stalled());
         self.scheduler.close();
         let guests = self.lane.close();
         drop(rayon_pools);
         if may_join {
             for thread in threads.into_iter().chain(guests) {
+                if scheduler::is_inside() {
+                    scheduler::wait_until(None, |_| thread.is_finished());
+                }
                 // These threads catch every panic.
                 let _ = thread.join();
             }

@@ -5,6 +5,7 @@ use super::kin::Kin;
 use super::ledger::Lineage;
 use super::pace::Stride;
 use super::shared::Scheduler;
+use super::visitor::Visitor;
 use super::worker::Worker;
 use crate::sync::per_thread;
 use crate::topology::NodeId;
@@ -36,6 +37,7 @@ pub(super) struct Context {
     pub rota: Cell<usize>,
     pub stride: Stride,
     pub wait_depth: Cell<u32>,
+    pub visitor: Visitor,
 }
 
 per_thread! {
@@ -51,6 +53,7 @@ per_thread! {
             rota: Cell::new(0),
             stride: Stride::new(),
             wait_depth: Cell::new(0),
+            visitor: Visitor::new(),
         }
     };
 }
@@ -116,8 +119,14 @@ pub(crate) fn current_node() -> Option<NodeId> {
 
 /// Whether a worker might be waiting for this thread in a way that lets it serve calls.
 #[inline]
-pub(super) fn is_inside() -> bool {
+pub(crate) fn is_inside() -> bool {
     rayon::current_thread_index().is_some() || with(|context| context.guest.get().is_some())
+}
+
+/// Whether this thread is a worker of a rayon pool that is not this crate's.
+#[inline]
+pub(super) fn is_foreign() -> bool {
+    rayon::current_thread_index().is_some() && with_worker(|worker| worker.is_none())
 }
 
 impl Context {

@@ -5,42 +5,54 @@ use super::frame::Frame;
 use super::label::Label;
 use super::panics;
 use super::shared::Scheduler;
+use crate::sync::unpoisoned;
+use std::collections::HashSet;
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// Given the address of a queued task's frame, and the number of parked guests.
 type Relief = Box<dyn Fn(usize, usize) + Send + Sync>;
 
-/// Both counts are Relaxed: they are polled.
 #[derive(Default)]
 pub(super) struct Guests {
+    /// Relaxed: it is polled.
     running: AtomicUsize,
-    /// Those that sleep in one of this crate's waits.
-    parked: AtomicUsize,
+    /// The numbers of the threads that sleep in one of this crate's waits.
+    parked: Mutex<HashSet<usize>>,
     relief: OnceLock<Relief>,
 }
 
 impl Guests {
+    fn parked(&self) -> MutexGuard<'_, HashSet<usize>> {
+        unpoisoned(self.parked.lock())
+    }
+
     pub fn is_any_running(&self) -> bool {
-        self.running.load(Relaxed) > self.parked.load(Relaxed)
+        self.running.load(Relaxed) > self.parked().len()
+    }
+
+    pub fn is_parked(&self, thread: usize) -> bool {
+        self.parked().contains(&thread)
     }
 
     /// Asks for a guest for the queued task of `frame`: all of them may be waiting for the caller.
     pub fn ask_relief(&self, frame: &Frame) {
+        let parked = self.parked().len();
         if let Some(relief) = self.relief.get() {
-            relief(ptr::from_ref(frame).addr(), self.parked.load(Relaxed));
+            relief(ptr::from_ref(frame).addr(), parked);
         }
     }
 }
 
-/// Runs `park`, and counts the caller as parked meanwhile if it is a guest.
+/// Runs `park`, and lists the caller as parked meanwhile if it is a guest.
 pub(super) fn while_parked(park: impl FnOnce()) {
     context::with_host(|host| {
-        let parked = host.map(|host| &host.guests.parked);
-        parked.map(|parked| parked.fetch_add(1, Relaxed));
+        let Some(host) = host else { return park() };
+        let thread = context::with(|context| context.id());
+        host.guests.parked().insert(thread);
         park();
-        parked.map(|parked| parked.fetch_sub(1, Relaxed));
+        host.guests.parked().remove(&thread);
     });
 }
 

@@ -130,6 +130,7 @@ impl Worker {
         }
         self.counters().wakeups.add(1);
         self.hand.pace.reset();
+        self.burst.reset();
         true
     }
 

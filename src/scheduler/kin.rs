@@ -7,6 +7,7 @@ pub(super) struct Kin(pub u64);
 
 impl Kin {
     const JOINED_BY_PARENT: u64 = 1 << 32;
+    const DIGEST_NUMBER: u32 = (1 << 22) - 1;
 
     #[inline]
     pub fn new(parent: usize, number: u32) -> Kin {
@@ -28,7 +29,19 @@ impl Kin {
         }
     }
 
-    fn is_sibling_of(self, other: Kin) -> bool {
+    /// A short form: some of the hash, and the low bits of the number.
+    #[inline]
+    pub fn digest(self) -> u32 {
+        (self.0 >> 32) as u32 & !Kin::DIGEST_NUMBER | self.0 as u32 & Kin::DIGEST_NUMBER
+    }
+
+    /// Whether `digest` seems to be that of an older sibling.
+    pub fn is_younger_than(self, digest: u32) -> bool {
+        let gap = self.digest().wrapping_sub(digest) & Kin::DIGEST_NUMBER;
+        self.digest() ^ digest <= Kin::DIGEST_NUMBER && (1..Kin::DIGEST_NUMBER / 2).contains(&gap)
+    }
+
+    pub fn is_sibling_of(self, other: Kin) -> bool {
         self.0 >> 33 == other.0 >> 33
     }
 }

@@ -4,6 +4,7 @@ mod bell;
 mod birth;
 mod bits;
 mod board;
+mod burst;
 mod call;
 mod context;
 mod frame;
@@ -44,10 +45,11 @@ mod task;
 mod team;
 mod theft;
 mod ticket;
+mod visitor;
 mod waiting;
 mod worker;
 
-pub(crate) use context::{current_node, with_worker};
+pub(crate) use context::{current_node, is_inside, with_worker};
 pub(crate) use frame::Countdown;
 pub(crate) use group::Group;
 pub(crate) use label::Label;
@@ -61,6 +63,5 @@ pub(crate) use submit::Route;
 pub(crate) use task::Task;
 pub(crate) use team::Team;
 pub(crate) use ticket::Ticket;
-#[cfg(feature = "waits")]
 pub(crate) use waiting::wait_until;
 pub(crate) use worker::Worker;

@@ -26,6 +26,8 @@ pub(super) struct Narrow<'a> {
     pub worker: &'a Worker,
     /// How many waits are on the thread's stack, this one included.
     pub depth: u32,
+    /// For a wait on a blocking task: whether that is running, and not waiting for the pool.
+    pub is_guest_at_work: Option<&'a dyn Fn() -> bool>,
 }
 
 impl Narrow<'_> {
@@ -61,16 +63,34 @@ impl Narrow<'_> {
             let is_last_resort = || waited >= LAST_RESORT * self.depth && self.is_node_stuck();
             !worker.is_in(invitation)
                 && match invitation.need {
-                    Need::Inside => true,
+                    Need::Foreign => self.is_needed(),
+                    Need::Inside => is_own() || (self.is_needed() && !self.can_hold_out(waited)),
                     Need::Optional => is_own(),
                     Need::Outside => is_last_resort(),
                     Need::Envoy => {
-                        !worker.is_in_reach_of(invitation)
-                            || is_own()
+                        is_own()
+                            || !(worker.is_in_reach_of(invitation) || self.can_hold_out(waited))
                             || self.must_risk_envoy(waited)
                     }
                 }
         })
+    }
+
+    /// An idle worker has nothing on its stack that a call could want.
+    fn is_needed(self) -> bool {
+        !self
+            .worker
+            .scheduler
+            .sleep
+            .has_idle_worker(self.worker.node)
+    }
+
+    /// Whether the wait will end by itself, while others' work could join a task beneath it.
+    fn can_hold_out(self, waited: Duration) -> bool {
+        waited < UNSEEN_STALL
+            && !self.worker.joinable.borrow().is_empty()
+            && !self.worker.scheduler.is_rayon_lent()
+            && self.is_guest_at_work.is_some_and(|is_at_work| is_at_work())
     }
 
     /// An envoy that is in reach may deadlock, so it is only for a wait that would not end anyway.

@@ -23,16 +23,21 @@ pub(super) enum Nudges {
 }
 
 impl Nudges {
+    /// How far a waiter may go that has `waited` so long.
+    pub fn due(scheduler: &Scheduler, waited: Duration) -> Nudges {
+        let is_foreign = || rayon::current_thread_index().is_some() && !scheduler.is_own_thread();
+        let is_likely = || context::is_inside() && (scheduler.is_rayon_lent() || is_foreign());
+        match waited {
+            _ if waited >= UNSEEN_STALL => Nudges::Insisted,
+            _ if waited >= LAST_RESORT || (waited >= STRANDED && is_likely()) => Nudges::Asked,
+            _ => Nudges::None,
+        }
+    }
+
     /// Repeats the open invitations of the team at `frame`, if it has `waited` long enough.
     #[cold]
     pub fn send_if_due(&mut self, scheduler: &Scheduler, frame: &Frame, waited: Duration) {
-        let is_foreign = || rayon::current_thread_index().is_some() && !scheduler.is_own_thread();
-        let is_likely = context::is_inside() && (scheduler.is_rayon_lent() || is_foreign());
-        let due = match waited {
-            _ if waited >= UNSEEN_STALL => Nudges::Insisted,
-            _ if waited >= LAST_RESORT || (is_likely && waited >= STRANDED) => Nudges::Asked,
-            _ => Nudges::None,
-        };
+        let due = Nudges::due(scheduler, waited);
         if due <= *self {
             return;
         }
@@ -63,7 +68,7 @@ impl Worker {
                 && match invitation.need {
                     Need::Optional => false,
                     Need::Envoy => nudge == Nudges::Insisted || !self.is_in_reach_of(invitation),
-                    Need::Inside | Need::Outside => true,
+                    Need::Inside | Need::Foreign | Need::Outside => true,
                 }
         };
         if let Some(seat) = self.home().board.take(1, is_wanted) {

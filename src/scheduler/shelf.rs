@@ -177,6 +177,10 @@ impl Shelf {
         })
     }
 
+    pub fn take_oldest_where(&self, wanted: impl Fn(&Task) -> bool) -> Option<Task> {
+        self.take(|tasks| tasks.remove(tasks.iter().position(wanted)?))
+    }
+
     /// Takes every task that is `wanted`.
     pub fn take_all(&self, wanted: impl Fn(&Task) -> bool) -> VecDeque<Task> {
         self.take(|tasks| {

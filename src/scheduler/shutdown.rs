@@ -6,6 +6,7 @@ use super::ledger::Clerk;
 use super::panics;
 use super::queues::take_one;
 use super::shared::Scheduler;
+use super::stall::Stall;
 use super::task::Task;
 use super::{context, waiting};
 use crate::sync::atomic::{AtomicBool, AtomicU8, Ordering, fence};
@@ -159,5 +160,16 @@ impl Scheduler {
         self.assert_may_wait();
         let wait = self.ledger.begin_wait();
         waiting::wait_until(deadline, |waker| wait.is_over(waker))
+    }
+
+    /// As `wait_for_tasks`, for the last owner of the pool. Returns false if it is on a thread that
+    /// the tasks can wait for, and they have all stopped to wait: then that may be for this one.
+    pub fn wait_for_tasks_unless_stalled(&self) -> bool {
+        let (wait, stall, mut is_over) = (self.ledger.begin_wait(), Stall::default(), false);
+        waiting::wait_until(None, |waker| {
+            is_over = wait.is_over(waker);
+            is_over || (context::is_inside() && stall.has_lasted(self))
+        });
+        is_over
     }
 }

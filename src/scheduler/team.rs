@@ -10,11 +10,13 @@ use super::panics::{self, FirstPanic};
 use super::prefetch::{Lines, prepare_write};
 use super::shared::Scheduler;
 use super::sleep::Backlog;
-use super::waiting::{self, LAST_RESORT};
+use super::waiting;
 use super::worker::Worker;
 use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering, fence};
 use std::ptr;
 use std::time::{Duration, Instant};
+
+const LONGEST_CHAIN: usize = 32;
 
 type TeamJob<'a> = dyn Fn(&Worker, &Team<'_>) + Sync + 'a;
 
@@ -94,7 +96,7 @@ impl Scheduler {
             let is_done = waiting::wait_for_frame(frame, deadline, |waited| {
                 for (position, node) in self.nodes.iter().enumerate() {
                     if is_stuck_on(position, waited)
-                        && (node.has_dozers() || waited >= LAST_RESORT)
+                        && (node.has_dozers() || Nudges::due(self, waited) != Nudges::None)
                         && !team.awaits(position)
                     {
                         team.post(position, 1, Need::Envoy);
@@ -113,10 +115,10 @@ impl Team<'_> {
     /// Has `seats` workers of `node` run the job.
     #[inline]
     pub fn invite(&self, node: usize, seats: usize) {
-        let need = if context::is_inside() {
-            Need::Inside
-        } else {
-            Need::Outside
+        let need = match context::is_inside() {
+            false => Need::Outside,
+            true if context::is_foreign() => Need::Foreign,
+            true => Need::Inside,
         };
         self.post(node, seats, need);
     }
@@ -237,6 +239,15 @@ impl Worker {
             .borrow()
             .iter()
             .any(|&beneath| kin.may_wait_for(beneath))
+    }
+
+    /// Whether so many siblings of a task have each joined the next on this stack, that following
+    /// their chain any further from this end could overflow it.
+    #[inline]
+    pub(super) fn is_deep_in_chain(&self, task: Kin) -> bool {
+        let joinable = self.joinable.borrow();
+        let links = joinable.last_chunk::<LONGEST_CHAIN>();
+        links.is_some_and(|links| links.iter().all(|link| link.is_sibling_of(task)))
     }
 
     pub(super) fn is_in(&self, invitation: &Invitation) -> bool {

@@ -104,8 +104,10 @@ impl Scheduler {
                 submitted.run();
             }
         };
-        // The closure is recorded by whoever runs it, with or without the ticket.
-        let label = label.without(Label::RECORDED);
+        // The closure is recorded by whoever runs it, so the ticket's stamp is free for its kin.
+        let label = label
+            .with_stamp(submitted.kin.digest())
+            .without(Label::RECORDED);
         // SAFETY: the closure borrows nothing, and its stub owns the frame.
         let task = unsafe { Task::framed(label, &submitted.promise.frame, body) };
         (task, submitted)
@@ -173,9 +175,42 @@ impl<F: FnOnce() -> T, T> Submitted<F, T> {
         });
     }
 
+    /// Waits for a blocking task, whose pool is given if it had not started.
+    fn wait_for_guest(&self, scheduler: Option<&Scheduler>, deadline: Option<Instant>) -> bool {
+        let frame = &self.promise.frame;
+        let is_at_work = || {
+            context::with_worker(|worker| {
+                let own = worker.filter(|worker| ptr::eq(&*worker.scheduler, self.scheduler.0));
+                let running = own.zip(self.promise.runner());
+                running.is_some_and(|(worker, thread)| !worker.scheduler.guests.is_parked(thread))
+            })
+        };
+        waiting::wait_for_guest(frame, deadline, &is_at_work, |waited| {
+            let is_stranded = waited >= STRANDED && self.promise.while_queued(|| ()).is_some();
+            let Some(scheduler) = scheduler.filter(|_| is_stranded) else {
+                return;
+            };
+            // With every guest joining a task that needs one more, the joiner has to run it.
+            if deadline.is_none() && scheduler.own_guest().is_some() {
+                (scheduler.ledger).open(scheduler.clerk(), self.label.lineage(), 1);
+                scheduler.run_as_guest(self.label, || self.run());
+            } else {
+                scheduler.guests.ask_relief(frame);
+            }
+        })
+    }
+
     /// Runs the closure on a worker of its own node, which is about to wait for it.
     fn run_at_home(&self, worker: &Worker) {
         let shelf = &worker.desk().shelf;
+        if worker.is_deep_in_chain(self.kin) {
+            let is_older = |task: &Task| {
+                task.label.has(Label::TICKET) && self.kin.is_younger_than(task.label.stamp())
+            };
+            while let Some(ticket) = shelf.take_oldest_where(is_older) {
+                worker.run_nested(ticket);
+            }
+        }
         if let Some(ticket) = shelf.take_ticket(&self.promise.frame) {
             return worker.run_nested(ticket);
         }
@@ -225,7 +260,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
         if may_run {
             context::with(|context| {
                 assert!(
-                    !self.promise.is_running_on(context.id()),
+                    self.promise.runner() != Some(context.id()),
                     "a Handle was joined on top of its own task, which cannot end before the join does"
                 );
                 // SAFETY: the caller works for its frame until this wait has ended.
@@ -240,37 +275,26 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
                 return true;
             }
         }
-        let Some(scheduler) = self.pool_while_queued().and_then(|pool| pool.upgrade()) else {
+        let scheduler = self.pool_while_queued().and_then(|pool| pool.upgrade());
+        if !self.for_workers {
+            return self.wait_for_guest(scheduler.as_deref(), deadline);
+        }
+        let Some(scheduler) = scheduler else {
             return waiting::wait_for_frame(frame, deadline, |_| {});
         };
-        if !self.for_workers {
-            // With every guest joining a task that needs one more, the joiner has to run it.
-            let may_run = may_run && scheduler.own_guest().is_some();
-            return waiting::wait_for_frame(frame, deadline, |waited| {
-                if waited < STRANDED || self.promise.while_queued(|| ()).is_none() {
-                    return;
-                }
-                if may_run {
-                    scheduler
-                        .ledger
-                        .open(scheduler.clerk(), self.label.lineage(), 1);
-                    scheduler.run_as_guest(self.label, || self.run());
-                } else {
-                    scheduler.guests.ask_relief(frame);
-                }
-            });
-        }
         let is_stealable = scheduler.has_thieves && !self.label.has(Label::STRICT);
         let envoy = |worker: &Worker| self.run_early(worker);
-        let kin = self
-            .kin
-            .joined_by(context::with(|context| context.next_kin()));
+        // A parent that has gone into another rayon pool joins its child from a thread there.
+        let kin = self.kin.joined_by(match context::is_foreign() {
+            true => self.kin,
+            false => context::with(|context| context.next_kin()),
+        });
         scheduler.wait_with_envoys(frame, deadline, kin, &envoy, |node, waited| {
             let is_left = node == home
                 && !scheduler.sleep.has_idle_worker(home)
                 && self.promise.while_queued(|| ()).is_some();
             context::with_worker(|worker| match worker.filter(is_runner) {
-                Some(worker) if is_left && is_stealable => {
+                Some(worker) if is_left && is_stealable && !worker.is_deep_in_chain(self.kin) => {
                     if waited >= STRANDED || worker.terms(home).is_some() {
                         self.run_early(worker);
                     }

@@ -15,8 +15,6 @@ use std::time::{Duration, Instant};
 const SPIN: Duration = Duration::from_micros(50);
 /// After this long, a waiter takes the steps that risk running unrelated code on top of its own.
 pub(super) const LAST_RESORT: Duration = Duration::from_secs(1);
-/// How long a worker of another rayon pool waits before it runs that pool's jobs.
-const FOREIGN_PATIENCE: Duration = Duration::from_millis(2);
 
 struct Unparker(Thread);
 
@@ -101,7 +99,7 @@ impl<F: FnMut(&Waker) -> bool> Goal for Condition<F> {
 #[inline]
 pub(super) fn wait_for_part(part: &Frame, whole: &Frame) {
     if !part.is_done() {
-        wait(&mut PartGoal { part, whole }, None);
+        wait(&mut PartGoal { part, whole }, None, None);
     }
 }
 
@@ -113,20 +111,38 @@ pub(super) fn wait_for_frame(
     deadline: Option<Instant>,
     escalate: impl FnMut(Duration),
 ) -> bool {
-    frame.is_done() || wait(&mut FrameGoal(frame, escalate), deadline)
+    frame.is_done() || wait(&mut FrameGoal(frame, escalate), deadline, None)
+}
+
+/// As `wait_for_frame`, for a blocking task. See `Narrow` for `is_at_work`.
+pub(super) fn wait_for_guest(
+    frame: &Frame,
+    deadline: Option<Instant>,
+    is_at_work: &dyn Fn() -> bool,
+    escalate: impl FnMut(Duration),
+) -> bool {
+    wait(&mut FrameGoal(frame, escalate), deadline, Some(is_at_work))
 }
 
 /// Waits until `is_met`, which registers the waker if it is not. It is also polled now and then.
 pub(crate) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
-    wait(&mut Condition(is_met, own_waker()), deadline)
+    wait(&mut Condition(is_met, own_waker()), deadline, None)
 }
 
-fn wait(goal: &mut dyn Goal, deadline: Option<Instant>) -> bool {
+fn wait(
+    goal: &mut dyn Goal,
+    deadline: Option<Instant>,
+    is_guest_at_work: Option<&dyn Fn() -> bool>,
+) -> bool {
     context::with(|context| {
         let depth = context.wait_depth.get() + 1;
         context::replacing(&context.wait_depth, depth, || {
             context::with_worker(|worker| {
-                let narrow = worker.map(|worker| Narrow { worker, depth });
+                let narrow = worker.map(|worker| Narrow {
+                    worker,
+                    depth,
+                    is_guest_at_work,
+                });
                 loop {
                     if spin(goal, narrow, deadline) {
                         return true;
@@ -168,7 +184,10 @@ fn park(
     deadline: Option<Instant>,
 ) -> Option<bool> {
     let (waker, began) = (own_waker(), Instant::now());
-    let is_foreign = narrow.is_none() && rayon::current_thread_index().is_some();
+    let is_foreign = context::is_foreign();
+    if is_foreign && depth == 1 {
+        context::with(|context| context.visitor.arrive());
+    }
     loop {
         let waited = began.elapsed();
         if goal.subscribe(&waker, waited) {
@@ -180,11 +199,7 @@ fn park(
         if narrow.is_some_and(help) {
             return None;
         }
-        // The work may be waiting for this thread's own pool. Growing patience keeps it shallow.
-        if is_foreign
-            && waited >= FOREIGN_PATIENCE * depth.saturating_pow(3)
-            && rayon::yield_now() == Some(rayon::Yield::Executed)
-        {
+        if is_foreign && context::with(|context| context.visitor.run_job(depth, waited)) {
             continue;
         }
         // Nothing wakes a parked thread for rayon's jobs or for a descendant's tasks, so it polls.

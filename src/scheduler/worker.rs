@@ -1,5 +1,6 @@
 //! A worker: its state and its loop.
 
+use super::burst::Burst;
 use super::context;
 use super::frame::Frame;
 use super::idle::BellThread;
@@ -10,7 +11,6 @@ use super::shared::Scheduler;
 use super::stall::Stall;
 use super::taking::{Hand, Job};
 use super::theft::Thief;
-use crate::policy::HOME_BATCH;
 use crate::stats::Counters;
 use crate::topology::NodeId;
 use std::cell::{Cell, RefCell};
@@ -34,6 +34,7 @@ pub(crate) struct Worker {
     /// It sleeps inside rayon, and whatever it runs came as a rayon job.
     pub(super) is_in_bed: Cell<bool>,
     pub(super) hand: Hand,
+    pub(super) burst: Burst,
 }
 
 impl Worker {
@@ -53,6 +54,7 @@ impl Worker {
             stall: Stall::default(),
             is_in_bed: Cell::new(false),
             hand: Hand::default(),
+            burst: Burst::new(scheduler.workers_of(node).len()),
             scheduler,
         };
         context::as_worker(&worker, thread);
@@ -75,11 +77,9 @@ impl Worker {
 
     /// Runs the node's work until the pool closes. `bell` is the node's one-thread pool.
     pub fn work(&self, bell: &impl BellThread) {
-        // A look for rayon jobs tries every sibling, so larger nodes look less often.
-        let burst = HOME_BATCH + 2 * self.home().workers.len();
         let mut first = None;
         loop {
-            let mut jobs = 0;
+            let (mut jobs, burst) = (0, self.burst.len());
             while jobs < burst {
                 // An emptied task needs no drop, which would be an indirect call.
                 let mut next = ManuallyDrop::new(if jobs > 0 { self.next_at_desk() } else { None });
@@ -97,6 +97,7 @@ impl Worker {
             context::with(|context| context.settle());
             self.desk().set_lineage(Lineage::UNKNOWN);
             if jobs == burst {
+                self.burst.end();
                 self.next_source();
                 if rayon::yield_now() == Some(rayon::Yield::Executed) {
                     self.drop_timing();

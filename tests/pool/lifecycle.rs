@@ -2,7 +2,9 @@
 
 use crate::common::*;
 use numa_pool::NumaPool;
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// A pool, and the count of its workers that have ended.
 fn counted(shape: Shape) -> (NumaPool, Count) {
@@ -120,5 +122,55 @@ fn a_hundred_pools_start_and_end_at_any_stage_of_falling_asleep() {
                 (fates.made(), shape.threads())
             );
         }
+    });
+}
+
+#[test]
+fn a_task_can_drop_its_pool_on_another_pools_worker() {
+    watched("a call that owns the pool", || {
+        let ((pool, exits), other) = (counted(ONE_WORKER), ONE_WORKER.pool());
+        let (pool, is_last_owner) = (Arc::new(pool), Count::default());
+        let (owner, is_last) = (pool.clone(), is_last_owner.clone());
+        pool.spawn(move || {
+            is_last.wait_for(1);
+            other.install(move || drop(owner));
+        });
+        drop(pool);
+        is_last_owner.raise();
+        exits.wait_for(1);
+    });
+}
+
+#[test]
+fn a_worker_that_drops_a_pool_serves_the_calls_of_its_rayon_jobs() {
+    ONE_WORKER.check(|outer, _| {
+        let (called, back) = (Count::default(), outer.clone());
+        let call = called.raiser();
+        outer.install(|| {
+            let inner = ONE_WORKER.pool();
+            inner.install(|| rayon::spawn(move || back.install(call)));
+        });
+        assert_eq!(called.get(), 1);
+    });
+}
+
+#[test]
+fn a_thread_local_of_a_blocking_thread_can_be_the_last_owner() {
+    thread_local!(static OWNER: Cell<Option<Arc<NumaPool>>> = const { Cell::new(None) });
+    watched("a thread-local", || {
+        let (exits, is_last_owner) = (Count::default(), Count::default());
+        let exited = exits.raiser();
+        let builder = ONE_WORKER.builder().exit_handler(move |_| exited());
+        let pool = Arc::new(builder.blocking_keep_alive(Duration::ZERO).build().unwrap());
+        let (owner, is_last) = (pool.clone(), is_last_owner.clone());
+        drop(pool.spawn_blocking(move || {
+            OWNER.set(Some(owner));
+            is_last.wait_for(1);
+        }));
+        drop(pool);
+        is_last_owner.raise();
+        exits.wait_for(1);
+        // Time for a thread that joins itself to abort the process.
+        let_workers_sleep();
     });
 }

@@ -3,6 +3,7 @@
 mod backpressure;
 mod blocking;
 mod builder;
+mod burial;
 mod calls;
 #[path = "../common/mod.rs"]
 mod common;
@@ -10,6 +11,7 @@ mod handles;
 mod lifecycle;
 mod memory;
 mod nesting;
+mod other_pools;
 mod panics;
 #[cfg(target_os = "linux")]
 mod process;

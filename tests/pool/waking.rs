@@ -214,3 +214,21 @@ fn a_child_runs_while_its_parent_blocks() {
         },
     );
 }
+
+#[test]
+fn a_rayon_job_waits_for_few_tasks_if_they_are_long() {
+    ONE_WORKER.check(|pool, _| {
+        let (ran, (send, seen)) = (Count::default(), std::sync::mpsc::channel());
+        pool.task().spawn_batch((0..30).map(|task| {
+            let (ran, send) = (ran.clone(), send.clone());
+            move || {
+                std::thread::sleep(std::time::Duration::from_millis(2));
+                ran.raise();
+                if task == 10 {
+                    rayon::spawn(move || send.send(ran.get()).unwrap());
+                }
+            }
+        }));
+        assert_eq!(seen.recv(), Ok(11));
+    });
+}

@@ -3,9 +3,7 @@
 use crate::common::*;
 use fastrand::Rng;
 use numa_pool::prelude::*;
-use numa_pool::{
-    Event, Handle, NodeAllocator, Partition, PerNode, Placement, QueueFull, TaskBuilder,
-};
+use numa_pool::{Handle, Partition, QueueFull, TaskBuilder};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,7 +20,7 @@ pub struct Run {
     pub thrown: Count,
     /// Tasks that were cancelled or refused, other than by a shutdown.
     pub withdrawn: Count,
-    may_shut_down: bool,
+    pub may_shut_down: bool,
     /// Only then may a blocking task wait inside rayon, where the pool cannot see it.
     has_wide_lane: bool,
 }
@@ -90,12 +88,12 @@ impl Run {
                         .all(|it| it.local + it.steals <= it.tasks)
                 );
                 self.pool.timeline();
-                self.pool.repin().unwrap();
+                numa_pool::unpinned(|| self.pool.repin()).unwrap();
             }
         }
     }
 
-    fn node(&self, rng: &mut Rng) -> usize {
+    pub fn node(&self, rng: &mut Rng) -> usize {
         rng.usize(..self.pool.nodes().len())
     }
 
@@ -283,40 +281,5 @@ impl Run {
             let visited: Vec<_> = items().with_partition(&partition).inspect(visit).collect();
             assert!(visited.into_iter().eq(0..len));
         });
-    }
-
-    fn place_data(&self, rng: &mut Rng) {
-        let (pool, len, node) = (&self.pool, rng.usize(..5000), self.node(rng));
-        let mut numbers = match rng.u8(..3) {
-            0 => NumaVec::from_fn(pool, len, |at| at),
-            1 => NumaVec::placed(pool, Placement::on(node), 0..len),
-            _ => (0..len).into_par_iter().across(pool).collect_numa_vec(),
-        }
-        .unwrap();
-        numbers.place(pool, Placement::interleaved());
-        pool.distribute(&numbers);
-        assert!(numbers.iter().copied().eq(0..len));
-        let ids = PerNode::new(pool, |node| node.get());
-        assert_eq!(pool.install_on(node, || *ids.local()), node);
-        let boxed =
-            numa_pool::allocator_api2::boxed::Box::new_in(len, NodeAllocator::new(pool, node));
-        assert_eq!(*boxed, len);
-    }
-
-    fn register_wait(&self, rng: &mut Rng) {
-        let (event, delay) = (Event::new(), Duration::from_micros(rng.u64(..300)));
-        let wait = if rng.bool() {
-            self.pool.when_set(&event)
-        } else {
-            self.pool.after(delay)
-        };
-        let token = self.callbacks.token();
-        let registered = wait.on(self.node(rng)).once(|_| token.spend());
-        event.set();
-        match registered {
-            Ok(wait) if rng.bool() => _ = wait.cancel(),
-            Ok(_) => {}
-            Err(error) => assert!(self.may_shut_down, "{error}"),
-        }
     }
 }

@@ -6,7 +6,9 @@
 mod calls;
 #[path = "../common/mod.rs"]
 mod common;
+mod data;
 mod lifetime;
+mod waits;
 
 use common::{setting, watched};
 use std::sync::mpsc;
