@@ -14,11 +14,10 @@ fn wait_for(countdown: &Countdown) {
 /// Runs `f` as a thread that workers may be waiting for.
 fn as_insider(scheduler: &Scheduler, f: impl FnOnce()) {
     let guest = Guest {
-        pool: scheduler.address(),
         lineage: Lineage::OUTSIDE,
         node: None,
     };
-    context::as_guest(guest, f);
+    context::as_guest(scheduler, guest, f);
 }
 
 #[test]
