@@ -128,7 +128,7 @@ impl NumaPoolBuilder {
     /// 256 KiB. By default a worker has 8 MiB or `RUST_MIN_STACK` if that is more, and a blocking
     /// thread what [`std::thread`] gives it.
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.threads.stack_size = Some(bytes);
+        self.threads.stack_size = Some(bytes.max(launch::LEAST_STACK));
         self
     }
 

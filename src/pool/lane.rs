@@ -10,7 +10,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
-use std::{io, mem};
+use std::{io, mem, ptr};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LaneLimits {
@@ -27,11 +27,9 @@ impl Default for LaneLimits {
     }
 }
 
-thread_local!(static IS_RETIRING: Cell<bool> = const { Cell::new(false) });
-
-/// Whether this is a blocking thread that is ending, where a thread-local may drop its pool.
-pub(super) fn is_retiring() -> bool {
-    IS_RETIRING.get()
+thread_local! {
+    /// The address of the lane that this thread has left, and is ending.
+    static RETIRED_FROM: Cell<usize> = const { Cell::new(0) };
 }
 
 #[derive(Default)]
@@ -213,13 +211,18 @@ impl Lane {
             }
             state.free += 1;
         }
-        IS_RETIRING.set(true);
+        RETIRED_FROM.set(ptr::from_ref(self).addr());
         let me = state.threads.remove(&thread::current().id());
         let previous = mem::replace(&mut state.retired, me);
         drop(state);
         if let Some(previous) = previous {
             let _ = previous.join();
         }
+    }
+
+    /// Whether the caller is a thread of this lane that is dropping its thread-locals.
+    pub fn is_retiring_here(&self) -> bool {
+        RETIRED_FROM.get() == ptr::from_ref(self).addr()
     }
 
     pub fn cancel_queued(&self) {

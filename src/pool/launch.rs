@@ -13,7 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::{env, io};
 
 /// Enough for the crate's own code, which is all that a bell runs.
-const LEAST_STACK: usize = 256 << 10;
+pub(super) const LEAST_STACK: usize = 256 << 10;
 
 /// A wait takes more stack here than in rayon, whose workers have a quarter of this.
 const WORKER_STACK: usize = 8 << 20;
@@ -34,10 +34,11 @@ pub(super) struct ThreadSettings {
 pub(super) fn launch(
     topology: Topology,
     plan: Plan,
-    settings: Settings,
+    mut settings: Settings,
     mut threads: ThreadSettings,
     limits: LaneLimits,
 ) -> Result<NumaPool, Error> {
+    settings.worker_stack = threads.stack_size.unwrap_or_else(default_worker_stack);
     let pins = Arc::new(Pins::new(&plan));
     let scheduler = Scheduler::new(plan, settings);
     let lane = Lane::new(scheduler.clone(), pins.clone(), limits, threads.stack_size);
@@ -93,7 +94,7 @@ fn start_workers(
     let first = workers.start;
     let (on_start, on_exit) = (settings.on_start.clone(), settings.on_exit.clone());
     let require_pinning = settings.require_pinning;
-    let stack_size = settings.stack_size.unwrap_or_else(default_worker_stack);
+    let stack_size = scheduler.settings.worker_stack;
     // The loop runs here and not in a rayon job, which a waiting worker could steal.
     let start = move |local| {
         let worker = first + local;
@@ -155,7 +156,7 @@ pub(super) fn spawn_thread(
     let name = name.split('\0').next().unwrap_or_default();
     let mut builder = thread::Builder::new().name(name.to_owned());
     if let Some(bytes) = stack_size {
-        builder = builder.stack_size(bytes.max(LEAST_STACK));
+        builder = builder.stack_size(bytes);
     }
     builder.spawn(run)
 }

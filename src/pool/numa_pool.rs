@@ -27,8 +27,8 @@ use std::thread::JoinHandle;
 /// that has some. An id that the machine lacks is a panic; [`route`](Self::route) checks first.
 ///
 /// Dropping the pool runs every queued task and joins every thread. Dropped on one of its own
-/// threads, it returns at once, and the threads end by themselves when the tasks have run. The same
-/// happens on another pool's worker, once the tasks have all stood waiting for a second.
+/// threads, it returns at once, and the threads end by themselves when the tasks have run. So it does
+/// inside a call or task of another `NumaPool` that one of its own tasks is waiting for.
 ///
 /// ```
 /// use numa_pool::prelude::*;

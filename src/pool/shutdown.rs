@@ -1,6 +1,6 @@
 //! Ending a pool: by request, and by drop.
 
-use super::{NumaPool, lane};
+use super::NumaPool;
 use crate::scheduler::{self, Intake};
 use std::mem;
 use std::sync::atomic::Ordering;
@@ -93,17 +93,17 @@ impl Drop for NumaPool {
         #[cfg(feature = "waits")]
         self.waits.close();
         let is_abandoned = *self.missed_deadline.get_mut() && self.scheduler.has_open_tasks();
-        let may_wait = !is_abandoned && !self.scheduler.is_own_thread() && !lane::is_retiring();
+        let may_wait =
+            !is_abandoned && !self.scheduler.is_own_thread() && !self.lane.is_retiring_here();
         // Unlike a join, the waits here let a worker of another pool serve calls meanwhile.
         let may_join = may_wait
-            && (!self.scheduler.has_open_tasks() || self.scheduler.wait_for_tasks_unless_stalled());
-        self.scheduler.close();
+            && (!self.scheduler.has_open_tasks() || self.scheduler.wait_for_tasks_unless_awaited());
+        self.scheduler.close(rayon_pools);
         let guests = self.lane.close();
-        drop(rayon_pools);
         if may_join {
             for thread in threads.into_iter().chain(guests) {
-                if scheduler::is_inside() {
-                    scheduler::wait_until(None, |_| thread.is_finished());
+                if scheduler::with_worker(|worker| worker.is_some()) {
+                    scheduler::wait_aloof(|_| thread.is_finished());
                 }
                 // These threads catch every panic.
                 let _ = thread.join();

@@ -15,8 +15,6 @@ pub(crate) enum Need {
     Outside,
     /// A worker may be waiting for the sender.
     Inside,
-    /// As `Inside`, from a worker of a plain rayon pool: nobody can tell who waits for that.
-    Foreign,
     /// As `Inside`, for queued tasks that the sender waits for.
     Envoy,
 }

@@ -119,7 +119,7 @@ pub(crate) fn current_node() -> Option<NodeId> {
 
 /// Whether a worker might be waiting for this thread in a way that lets it serve calls.
 #[inline]
-pub(crate) fn is_inside() -> bool {
+pub(super) fn is_inside() -> bool {
     rayon::current_thread_index().is_some() || with(|context| context.guest.get().is_some())
 }
 
@@ -127,6 +127,19 @@ pub(crate) fn is_inside() -> bool {
 #[inline]
 pub(super) fn is_foreign() -> bool {
     rayon::current_thread_index().is_some() && with_worker(|worker| worker.is_none())
+}
+
+/// About where the top of this thread's stack is.
+#[inline(never)]
+pub(super) fn stack_position() -> usize {
+    let marker = 0u8;
+    ptr::from_ref(std::hint::black_box(&marker)).addr()
+}
+
+/// Whether the running code is work that the frame at `address` waits for.
+pub(super) fn works_for(address: usize) -> bool {
+    // SAFETY: a thread's frame has unfinished work for as long as the thread works for it.
+    with(|context| unsafe { Frame::is_within(context.frame(), ptr::without_provenance(address)) })
 }
 
 impl Context {

@@ -30,6 +30,11 @@ impl Frame {
         }
     }
 
+    /// A name for the frame that may outlive it, or zero for none.
+    pub fn address(frame: Option<&Frame>) -> usize {
+        frame.map_or(0, |frame| ptr::from_ref(frame).addr())
+    }
+
     /// Adds unfinished work. The caller holds some already, or is the waiter and has not begun
     /// to wait.
     #[inline]
@@ -93,7 +98,7 @@ impl Frame {
     ///
     /// # Safety
     /// `frame` is null, or has unfinished work throughout the call.
-    pub unsafe fn is_within(mut frame: *const Frame, ancestor: &Frame) -> bool {
+    pub unsafe fn is_within(mut frame: *const Frame, ancestor: *const Frame) -> bool {
         // Tasks that join each other make a cycle; that is their deadlock, not this walk's.
         for _ in 0..4096 {
             if frame.is_null() || ptr::eq(frame, ancestor) {

@@ -6,8 +6,7 @@ use super::label::Label;
 use super::panics;
 use super::shared::Scheduler;
 use crate::sync::unpoisoned;
-use std::collections::HashSet;
-use std::ptr;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
@@ -18,13 +17,13 @@ type Relief = Box<dyn Fn(usize, usize) + Send + Sync>;
 pub(super) struct Guests {
     /// Relaxed: it is polled.
     running: AtomicUsize,
-    /// The numbers of the threads that sleep in one of this crate's waits.
-    parked: Mutex<HashSet<usize>>,
+    /// Each thread that sleeps in one of this crate's waits, with the address of its frame.
+    parked: Mutex<HashMap<usize, usize>>,
     relief: OnceLock<Relief>,
 }
 
 impl Guests {
-    fn parked(&self) -> MutexGuard<'_, HashSet<usize>> {
+    fn parked(&self) -> MutexGuard<'_, HashMap<usize, usize>> {
         unpoisoned(self.parked.lock())
     }
 
@@ -32,25 +31,25 @@ impl Guests {
         self.running.load(Relaxed) > self.parked().len()
     }
 
-    pub fn is_parked(&self, thread: usize) -> bool {
-        self.parked().contains(&thread)
+    pub fn is_any_waiting_for_caller(&self) -> bool {
+        self.parked().values().copied().any(context::works_for)
     }
 
     /// Asks for a guest for the queued task of `frame`: all of them may be waiting for the caller.
     pub fn ask_relief(&self, frame: &Frame) {
         let parked = self.parked().len();
         if let Some(relief) = self.relief.get() {
-            relief(ptr::from_ref(frame).addr(), parked);
+            relief(Frame::address(Some(frame)), parked);
         }
     }
 }
 
 /// Runs `park`, and lists the caller as parked meanwhile if it is a guest.
-pub(super) fn while_parked(park: impl FnOnce()) {
+pub(super) fn while_parked(frame: Option<&Frame>, park: impl FnOnce()) {
     context::with_host(|host| {
         let Some(host) = host else { return park() };
         let thread = context::with(|context| context.id());
-        host.guests.parked().insert(thread);
+        host.guests.parked().insert(thread, Frame::address(frame));
         park();
         host.guests.parked().remove(&thread);
     });

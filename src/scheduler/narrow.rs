@@ -26,8 +26,6 @@ pub(super) struct Narrow<'a> {
     pub worker: &'a Worker,
     /// How many waits are on the thread's stack, this one included.
     pub depth: u32,
-    /// For a wait on a blocking task: whether that is running, and not waiting for the pool.
-    pub is_guest_at_work: Option<&'a dyn Fn() -> bool>,
 }
 
 impl Narrow<'_> {
@@ -61,36 +59,20 @@ impl Narrow<'_> {
             let is_own =
                 || frame.is_some_and(|frame| unsafe { Frame::is_within(invitation.frame, frame) });
             let is_last_resort = || waited >= LAST_RESORT * self.depth && self.is_node_stuck();
+            // That has nothing on its stack which a call could want.
+            let has_idle_sibling = || worker.scheduler.sleep.has_idle_worker(worker.node);
             !worker.is_in(invitation)
                 && match invitation.need {
-                    Need::Foreign => self.is_needed(),
-                    Need::Inside => is_own() || (self.is_needed() && !self.can_hold_out(waited)),
+                    Need::Inside => !has_idle_sibling() || is_own(),
                     Need::Optional => is_own(),
                     Need::Outside => is_last_resort(),
                     Need::Envoy => {
-                        is_own()
-                            || !(worker.is_in_reach_of(invitation) || self.can_hold_out(waited))
+                        !worker.is_in_reach_of(invitation)
+                            || is_own()
                             || self.must_risk_envoy(waited)
                     }
                 }
         })
-    }
-
-    /// An idle worker has nothing on its stack that a call could want.
-    fn is_needed(self) -> bool {
-        !self
-            .worker
-            .scheduler
-            .sleep
-            .has_idle_worker(self.worker.node)
-    }
-
-    /// Whether the wait will end by itself, while others' work could join a task beneath it.
-    fn can_hold_out(self, waited: Duration) -> bool {
-        waited < UNSEEN_STALL
-            && !self.worker.joinable.borrow().is_empty()
-            && !self.worker.scheduler.is_rayon_lent()
-            && self.is_guest_at_work.is_some_and(|is_at_work| is_at_work())
     }
 
     /// An envoy that is in reach may deadlock, so it is only for a wait that would not end anyway.
@@ -157,7 +139,13 @@ impl Narrow<'_> {
         fence(Ordering::SeqCst);
         let seat = self.take_seat(frame, Duration::ZERO);
         if seat.is_none() {
+            let (awaited, in_bed) = (&worker.desk().awaited, &worker.scheduler.dozing_in_bed);
+            // Relaxed, all four: both are polled.
+            awaited.store(Frame::address(frame), Ordering::Relaxed);
+            in_bed.fetch_add(worker.is_in_bed.get().into(), Ordering::Relaxed);
             crate::sync::thread::park_timeout(nap);
+            in_bed.fetch_sub(worker.is_in_bed.get().into(), Ordering::Relaxed);
+            awaited.store(0, Ordering::Relaxed);
         }
         worker.home().dozing.fetch_sub(1, Ordering::Relaxed);
         worker.desk().dozing.store(false, Ordering::Relaxed);

@@ -68,7 +68,7 @@ impl Worker {
                 && match invitation.need {
                     Need::Optional => false,
                     Need::Envoy => nudge == Nudges::Insisted || !self.is_in_reach_of(invitation),
-                    Need::Inside | Need::Foreign | Need::Outside => true,
+                    Need::Inside | Need::Outside => true,
                 }
         };
         if let Some(seat) = self.home().board.take(1, is_wanted) {

@@ -79,12 +79,8 @@ impl<F: FnOnce() -> T, T> Promise<F, T> {
         matches!(*stage, Stage::Queued(_)).then(f)
     }
 
-    /// The number of the thread that is running the closure.
-    pub fn runner(&self) -> Option<usize> {
-        match *self.stage.lock() {
-            Stage::Running(thread) => Some(thread),
-            _ => None,
-        }
+    pub fn is_running_on(&self, thread: usize) -> bool {
+        matches!(*self.stage.lock(), Stage::Running(runner) if runner == thread)
     }
 }
 

@@ -113,6 +113,8 @@ pub(super) struct Desk {
     pub counters: CachePadded<Counters>,
     lineage: CachePadded<AtomicU8>,
     pub dozing: AtomicBool,
+    /// The address of the frame that it dozes for, or zero. Relaxed: it is polled.
+    pub awaited: std::sync::atomic::AtomicUsize,
     pub thread: OnceLock<Thread>,
 }
 
@@ -124,6 +126,7 @@ impl Desk {
             counters: CachePadded::new(Counters::new(nodes)),
             lineage: CachePadded::new(AtomicU8::new(Lineage::UNKNOWN.to_byte())),
             dozing: AtomicBool::new(false),
+            awaited: Default::default(),
             thread: OnceLock::new(),
         }
     }

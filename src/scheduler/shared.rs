@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub queue_limit: Option<usize>,
     pub panic_handler: Option<PanicHandler>,
     pub recording: Recording,
+    /// In bytes.
+    pub worker_stack: usize,
 }
 
 /// Nodes are named by their position in `plan.nodes` throughout.
@@ -41,6 +43,8 @@ pub(crate) struct Scheduler {
     pub(super) lifecycle: Lifecycle,
     pub(super) cancelled: CachePadded<AtomicU64>,
     pub(super) guests: CachePadded<Guests>,
+    /// Workers that count both as asleep and as dozing: they wait inside a rayon job.
+    pub(super) dozing_in_bed: CachePadded<std::sync::atomic::AtomicUsize>,
     /// Whether work can move between nodes at all.
     pub has_thieves: bool,
     /// The adaptive policy of each node, and of each loop. Both are empty under any other policy.
@@ -85,6 +89,7 @@ impl Scheduler {
             lifecycle: Lifecycle::default(),
             cancelled: Default::default(),
             guests: Default::default(),
+            dozing_in_bed: Default::default(),
             has_thieves,
             gates: sizes
                 .iter()

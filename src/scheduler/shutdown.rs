@@ -4,13 +4,14 @@ use super::inflow::Parcel;
 use super::label::Label;
 use super::ledger::Clerk;
 use super::panics;
-use super::queues::take_one;
+use super::queues::{Desk, take_one};
 use super::shared::Scheduler;
-use super::stall::Stall;
 use super::task::Task;
 use super::{context, waiting};
 use crate::sync::atomic::{AtomicBool, AtomicU8, Ordering, fence};
+use crate::sync::unpoisoned;
 use std::iter;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// Which tasks a pool still takes. It only ever gets stricter.
@@ -30,6 +31,8 @@ pub(super) struct Lifecycle {
     /// The pool has been dropped: the workers end when no task is left.
     closing: AtomicBool,
     closed: AtomicBool,
+    /// Kept until then: a task may give a job only to a pool that has not been dropped.
+    rayon_pools: Mutex<Vec<Arc<rayon::ThreadPool>>>,
 }
 
 impl Lifecycle {
@@ -92,11 +95,13 @@ impl Scheduler {
         if self.lifecycle.closing.load(Ordering::Relaxed) && self.ledger.is_empty() {
             self.lifecycle.closed.store(true, Ordering::Relaxed);
             self.sleep.silence();
+            unpoisoned(self.lifecycle.rayon_pools.lock()).clear();
         }
     }
 
     /// Lets the workers end as soon as every task has run.
-    pub fn close(&self) {
+    pub fn close(&self, rayon_pools: Vec<Arc<rayon::ThreadPool>>) {
+        *unpoisoned(self.lifecycle.rayon_pools.lock()) = rayon_pools;
         self.lifecycle.closing.store(true, Ordering::Relaxed);
         // Pairs with the fence in `Ledger::report`: the last task's thread sees this, or we see it.
         fence(Ordering::SeqCst);
@@ -162,13 +167,17 @@ impl Scheduler {
         waiting::wait_until(deadline, |waker| wait.is_over(waker))
     }
 
-    /// As `wait_for_tasks`, for the last owner of the pool. Returns false if it is on a thread that
-    /// the tasks can wait for, and they have all stopped to wait: then that may be for this one.
-    pub fn wait_for_tasks_unless_stalled(&self) -> bool {
-        let (wait, stall, mut is_over) = (self.ledger.begin_wait(), Stall::default(), false);
+    /// As `wait_for_tasks`, but returns false on finding that one of them waits for the caller.
+    pub fn wait_for_tasks_unless_awaited(&self) -> bool {
+        let (wait, mut is_over) = (self.ledger.begin_wait(), false);
+        // Relaxed: it is polled.
+        let waits_for_caller =
+            |desk: &Desk| context::works_for(desk.awaited.load(Ordering::Relaxed));
         waiting::wait_until(None, |waker| {
             is_over = wait.is_over(waker);
-            is_over || (context::is_inside() && stall.has_lasted(self))
+            is_over
+                || self.desks.iter().any(waits_for_caller)
+                || self.guests.is_any_waiting_for_caller()
         });
         is_over
     }

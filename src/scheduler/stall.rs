@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 /// for this long.
 const LAPSE: Duration = Duration::from_millis(100);
 
-/// When one waiting thread first and last saw the present stall.
+/// When one waiting worker first and last saw the present stall.
 #[derive(Default)]
 pub(super) struct Stall(Cell<Option<(Instant, Instant)>>);
 
 impl Stall {
     /// Takes one more look. A single one proves nothing: a dozer may just have been woken.
     pub fn has_lasted(&self, scheduler: &Scheduler) -> bool {
-        if !scheduler.is_still() {
+        if !scheduler.is_still_but_for_one() {
             return false;
         }
         let now = Instant::now();
@@ -30,14 +30,15 @@ impl Stall {
 
 impl Scheduler {
     /// Whether no blocking task runs, and all workers but the caller doze or sleep.
-    fn is_still(&self) -> bool {
-        let caller = self.with_own_worker(|worker| usize::from(worker.is_some()));
-        // Relaxed: this is polled.
+    fn is_still_but_for_one(&self) -> bool {
+        // Relaxed, both: this is polled.
+        let counted_twice = self.dozing_in_bed.load(Ordering::Relaxed);
         let dozing = self
             .nodes
             .iter()
             .map(|it| it.dozing.load(Ordering::Relaxed));
         !self.guests.is_any_running()
-            && dozing.sum::<usize>() + self.sleep.sleepers() + caller >= self.worker_count()
+            && dozing.sum::<usize>() + self.sleep.sleepers() + 1
+                >= self.worker_count() + counted_twice
     }
 }

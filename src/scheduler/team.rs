@@ -16,8 +16,6 @@ use crate::sync::atomic::{AtomicBool, AtomicU64, Ordering, fence};
 use std::ptr;
 use std::time::{Duration, Instant};
 
-const LONGEST_CHAIN: usize = 32;
-
 type TeamJob<'a> = dyn Fn(&Worker, &Team<'_>) + Sync + 'a;
 
 #[repr(C, align(64))]
@@ -115,10 +113,10 @@ impl Team<'_> {
     /// Has `seats` workers of `node` run the job.
     #[inline]
     pub fn invite(&self, node: usize, seats: usize) {
-        let need = match context::is_inside() {
-            false => Need::Outside,
-            true if context::is_foreign() => Need::Foreign,
-            true => Need::Inside,
+        let need = if context::is_inside() {
+            Need::Inside
+        } else {
+            Need::Outside
         };
         self.post(node, seats, need);
     }
@@ -239,15 +237,6 @@ impl Worker {
             .borrow()
             .iter()
             .any(|&beneath| kin.may_wait_for(beneath))
-    }
-
-    /// Whether so many siblings of a task have each joined the next on this stack, that following
-    /// their chain any further from this end could overflow it.
-    #[inline]
-    pub(super) fn is_deep_in_chain(&self, task: Kin) -> bool {
-        let joinable = self.joinable.borrow();
-        let links = joinable.last_chunk::<LONGEST_CHAIN>();
-        links.is_some_and(|links| links.iter().all(|link| link.is_sibling_of(task)))
     }
 
     pub(super) fn is_in(&self, invitation: &Invitation) -> bool {

@@ -11,8 +11,8 @@ use super::panics;
 use super::promise::{Outcome, Promise};
 use super::shared::Scheduler;
 use super::task::Task;
-use super::waiting;
 use super::worker::Worker;
+use super::{unseen, waiting};
 use std::ptr;
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
@@ -47,10 +47,7 @@ impl<F, T> Drop for Submitted<F, T> {
         if let Some(witness) = self.witness.get()
             && let Some(Outcome::Panicked(payload)) = self.promise.collect()
         {
-            match witness.upgrade() {
-                Some(scheduler) => scheduler.report_panic(payload),
-                None => panics::discard(payload),
-            }
+            unseen::report(witness, payload);
         }
     }
 }
@@ -175,21 +172,13 @@ impl<F: FnOnce() -> T, T> Submitted<F, T> {
         });
     }
 
-    /// Waits for a blocking task, whose pool is given if it had not started.
-    fn wait_for_guest(&self, scheduler: Option<&Scheduler>, deadline: Option<Instant>) -> bool {
+    /// Waits for a blocking task that has not started.
+    fn wait_for_guest(&self, scheduler: &Scheduler, deadline: Option<Instant>) -> bool {
         let frame = &self.promise.frame;
-        let is_at_work = || {
-            context::with_worker(|worker| {
-                let own = worker.filter(|worker| ptr::eq(&*worker.scheduler, self.scheduler.0));
-                let running = own.zip(self.promise.runner());
-                running.is_some_and(|(worker, thread)| !worker.scheduler.guests.is_parked(thread))
-            })
-        };
-        waiting::wait_for_guest(frame, deadline, &is_at_work, |waited| {
-            let is_stranded = waited >= STRANDED && self.promise.while_queued(|| ()).is_some();
-            let Some(scheduler) = scheduler.filter(|_| is_stranded) else {
+        waiting::wait_for_frame(frame, deadline, |waited| {
+            if waited < STRANDED || self.promise.while_queued(|| ()).is_none() {
                 return;
-            };
+            }
             // With every guest joining a task that needs one more, the joiner has to run it.
             if deadline.is_none() && scheduler.own_guest().is_some() {
                 (scheduler.ledger).open(scheduler.clerk(), self.label.lineage(), 1);
@@ -260,7 +249,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
         if may_run {
             context::with(|context| {
                 assert!(
-                    self.promise.runner() != Some(context.id()),
+                    !self.promise.is_running_on(context.id()),
                     "a Handle was joined on top of its own task, which cannot end before the join does"
                 );
                 // SAFETY: the caller works for its frame until this wait has ended.
@@ -275,13 +264,12 @@ impl<F: FnOnce() -> T + Send, T: Send> Ticket<T> for Submitted<F, T> {
                 return true;
             }
         }
-        let scheduler = self.pool_while_queued().and_then(|pool| pool.upgrade());
-        if !self.for_workers {
-            return self.wait_for_guest(scheduler.as_deref(), deadline);
-        }
-        let Some(scheduler) = scheduler else {
+        let Some(scheduler) = self.pool_while_queued().and_then(|pool| pool.upgrade()) else {
             return waiting::wait_for_frame(frame, deadline, |_| {});
         };
+        if !self.for_workers {
+            return self.wait_for_guest(&scheduler, deadline);
+        }
         let is_stealable = scheduler.has_thieves && !self.label.has(Label::STRICT);
         let envoy = |worker: &Worker| self.run_early(worker);
         // A parent that has gone into another rayon pool joins its child from a thread there.

@@ -3,6 +3,7 @@
 //! What it waits for may call back into its pool, so it has to run that pool's jobs. But rayon gives
 //! it the jobs of its own deque first, and each of those may come here to wait in turn.
 
+use super::context::stack_position;
 use std::cell::Cell;
 use std::time::Duration;
 
@@ -19,12 +20,6 @@ pub(super) struct Visitor {
     is_prompt: Cell<bool>,
     /// Whether any job has run since the outermost wait began.
     has_run_job: Cell<bool>,
-}
-
-#[inline(never)]
-fn stack_position() -> usize {
-    let marker = 0u8;
-    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
 }
 
 impl Visitor {

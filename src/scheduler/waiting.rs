@@ -39,6 +39,10 @@ trait Goal {
     fn is_reached(&mut self) -> bool;
     /// The check before parking. If it fails, `waker` is woken when it may succeed.
     fn subscribe(&mut self, waker: &Waker, waited: Duration) -> bool;
+    /// Whether a worker of a plain rayon pool may run that pool's jobs meanwhile.
+    fn admits_foreign_jobs(&self) -> bool {
+        true
+    }
 }
 
 struct FrameGoal<'a, E>(&'a Frame, E);
@@ -79,7 +83,11 @@ impl Goal for PartGoal<'_> {
     }
 }
 
-struct Condition<F>(F, Waker);
+struct Condition<F> {
+    is_met: F,
+    waker: Waker,
+    admits_foreign_jobs: bool,
+}
 
 impl<F: FnMut(&Waker) -> bool> Goal for Condition<F> {
     fn frame(&self) -> Option<&Frame> {
@@ -87,11 +95,15 @@ impl<F: FnMut(&Waker) -> bool> Goal for Condition<F> {
     }
 
     fn is_reached(&mut self) -> bool {
-        (self.0)(&self.1)
+        (self.is_met)(&self.waker)
     }
 
     fn subscribe(&mut self, waker: &Waker, _: Duration) -> bool {
-        (self.0)(waker)
+        (self.is_met)(waker)
+    }
+
+    fn admits_foreign_jobs(&self) -> bool {
+        self.admits_foreign_jobs
     }
 }
 
@@ -99,7 +111,7 @@ impl<F: FnMut(&Waker) -> bool> Goal for Condition<F> {
 #[inline]
 pub(super) fn wait_for_part(part: &Frame, whole: &Frame) {
     if !part.is_done() {
-        wait(&mut PartGoal { part, whole }, None, None);
+        wait(&mut PartGoal { part, whole }, None);
     }
 }
 
@@ -111,38 +123,41 @@ pub(super) fn wait_for_frame(
     deadline: Option<Instant>,
     escalate: impl FnMut(Duration),
 ) -> bool {
-    frame.is_done() || wait(&mut FrameGoal(frame, escalate), deadline, None)
-}
-
-/// As `wait_for_frame`, for a blocking task. See `Narrow` for `is_at_work`.
-pub(super) fn wait_for_guest(
-    frame: &Frame,
-    deadline: Option<Instant>,
-    is_at_work: &dyn Fn() -> bool,
-    escalate: impl FnMut(Duration),
-) -> bool {
-    wait(&mut FrameGoal(frame, escalate), deadline, Some(is_at_work))
+    frame.is_done() || wait(&mut FrameGoal(frame, escalate), deadline)
 }
 
 /// Waits until `is_met`, which registers the waker if it is not. It is also polled now and then.
-pub(crate) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
-    wait(&mut Condition(is_met, own_waker()), deadline, None)
+pub(super) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
+    let (waker, admits_foreign_jobs) = (own_waker(), true);
+    wait(
+        &mut Condition {
+            is_met,
+            waker,
+            admits_foreign_jobs,
+        },
+        deadline,
+    )
 }
 
-fn wait(
-    goal: &mut dyn Goal,
-    deadline: Option<Instant>,
-    is_guest_at_work: Option<&dyn Fn() -> bool>,
-) -> bool {
+/// As `wait_until`, in a call that users take for a plain block, and may hold any lock across.
+pub(crate) fn wait_aloof(is_met: impl FnMut(&Waker) -> bool) {
+    let (waker, admits_foreign_jobs) = (own_waker(), false);
+    wait(
+        &mut Condition {
+            is_met,
+            waker,
+            admits_foreign_jobs,
+        },
+        None,
+    );
+}
+
+fn wait(goal: &mut dyn Goal, deadline: Option<Instant>) -> bool {
     context::with(|context| {
         let depth = context.wait_depth.get() + 1;
         context::replacing(&context.wait_depth, depth, || {
             context::with_worker(|worker| {
-                let narrow = worker.map(|worker| Narrow {
-                    worker,
-                    depth,
-                    is_guest_at_work,
-                });
+                let narrow = worker.map(|worker| Narrow { worker, depth });
                 loop {
                     if spin(goal, narrow, deadline) {
                         return true;
@@ -184,7 +199,7 @@ fn park(
     deadline: Option<Instant>,
 ) -> Option<bool> {
     let (waker, began) = (own_waker(), Instant::now());
-    let is_foreign = context::is_foreign();
+    let is_foreign = context::is_foreign() && goal.admits_foreign_jobs();
     if is_foreign && depth == 1 {
         context::with(|context| context.visitor.arrive());
     }
@@ -212,7 +227,7 @@ fn park(
         }
         match narrow {
             Some(narrow) => narrow.doze(goal.frame(), nap)?,
-            None => guests::while_parked(|| thread::park_timeout(nap)),
+            None => guests::while_parked(goal.frame(), || thread::park_timeout(nap)),
         }
     }
 }

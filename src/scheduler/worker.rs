@@ -15,6 +15,7 @@ use crate::stats::Counters;
 use crate::topology::NodeId;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::ptr;
 use std::sync::Arc;
 
 /// The state that only the worker's own thread uses.
@@ -73,6 +74,16 @@ impl Worker {
     #[inline]
     pub fn counters(&self) -> &Counters {
         &self.desk().counters
+    }
+
+    /// Whether siblings of `task` that each join the next have filled half of the stack, so that
+    /// following their chain any further from this end could overflow it.
+    #[inline]
+    pub(super) fn is_deep_in_chain(&self, task: Kin) -> bool {
+        // `play` keeps the worker at the base of the stack.
+        let used = || context::stack_position().abs_diff(ptr::from_ref(self).addr());
+        (self.joinable.borrow().last()).is_some_and(|link| link.is_sibling_of(task))
+            && used() > self.scheduler.settings.worker_stack / 2
     }
 
     /// Runs the node's work until the pool closes. `bell` is the node's one-thread pool.

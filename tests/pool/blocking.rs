@@ -144,3 +144,24 @@ fn no_task_is_lost_to_a_thread_that_is_retiring() {
         });
     }
 }
+
+#[test]
+fn blocking_tasks_call_a_waiting_worker_under_a_lock_that_they_share() {
+    watched("a shared lock", || {
+        let (pool, total) = (capped(512), Arc::new(std::sync::Mutex::new(0)));
+        let add = |pool: Arc<NumaPool>, total: Arc<std::sync::Mutex<u32>>| {
+            let mut total = total.lock().unwrap();
+            let_workers_sleep();
+            *total += pool.install(|| 1);
+        };
+        for _ in 0..10 {
+            let [first, second] = [(); 2].map(|()| (pool.clone(), total.clone()));
+            drop(pool.spawn_blocking(move || add(first.0, first.1)));
+            let inner = pool.clone();
+            let join = move || inner.spawn_blocking(move || add(second.0, second.1)).join();
+            pool.submit(join).join().unwrap().unwrap();
+        }
+        pool.wait();
+        assert_eq!(*total.lock().unwrap(), 20);
+    });
+}

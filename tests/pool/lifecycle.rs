@@ -126,19 +126,27 @@ fn a_hundred_pools_start_and_end_at_any_stage_of_falling_asleep() {
 }
 
 #[test]
-fn a_task_can_drop_its_pool_on_another_pools_worker() {
-    watched("a call that owns the pool", || {
-        let ((pool, exits), other) = (counted(ONE_WORKER), ONE_WORKER.pool());
-        let (pool, is_last_owner) = (Arc::new(pool), Count::default());
-        let (owner, is_last) = (pool.clone(), is_last_owner.clone());
-        pool.spawn(move || {
-            is_last.wait_for(1);
-            other.install(move || drop(owner));
+fn a_task_can_drop_its_pool_on_another_pools_worker_and_go_on() {
+    for is_blocking in [false, true] {
+        watched(is_blocking, move || {
+            let ((pool, exits), other) = (counted(ONE_WORKER), ONE_WORKER.pool());
+            let (pool, is_last_owner, ran) = (Arc::new(pool), Count::default(), Count::default());
+            let (owner, is_last, job) = (pool.clone(), is_last_owner.clone(), ran.raiser());
+            let task = move || {
+                is_last.wait_for(1);
+                other.install(move || drop(owner));
+                rayon::spawn(job);
+            };
+            match is_blocking {
+                true => drop(pool.spawn_blocking(task)),
+                false => pool.spawn(task),
+            }
+            drop(pool);
+            is_last_owner.raise();
+            exits.wait_for(1);
+            ran.wait_for(1);
         });
-        drop(pool);
-        is_last_owner.raise();
-        exits.wait_for(1);
-    });
+    }
 }
 
 #[test]

@@ -3,10 +3,10 @@
 mod backpressure;
 mod blocking;
 mod builder;
-mod burial;
 mod calls;
 #[path = "../common/mod.rs"]
 mod common;
+mod depth;
 mod handles;
 mod lifecycle;
 mod memory;

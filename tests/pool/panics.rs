@@ -167,3 +167,20 @@ fn a_pool_can_be_dropped_with_an_unseen_payload_whose_drop_panics() {
         exits.wait_for(shape.threads());
     });
 }
+
+#[test]
+fn a_failed_handle_can_be_dropped_under_a_lock_that_the_handler_takes() {
+    watched("a shared lock", || {
+        let heard = Arc::new(std::sync::Mutex::new(0));
+        let count = heard.clone();
+        let handler = move |_| *count.lock().unwrap() += 1;
+        let pool = ONE_WORKER.builder().panic_handler(handler).build().unwrap();
+        let failed = pool.submit(|| fail("task"));
+        pool.wait();
+        let held = heard.lock().unwrap();
+        drop(failed);
+        drop(held);
+        pool.wait();
+        assert_eq!(*heard.lock().unwrap(), 1);
+    });
+}

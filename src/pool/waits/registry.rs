@@ -6,7 +6,7 @@ use super::table::{Entry, Key, Phase, Table};
 use super::watcher::Watcher;
 use super::{Fired, Wait};
 use crate::pool::pins::Pins;
-use crate::scheduler::{Scheduler, Task, panics, wait_until};
+use crate::scheduler::{Scheduler, Task, panics, wait_aloof};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
@@ -130,7 +130,7 @@ impl Registry {
         // A callback may be waiting for any of the pool's own threads.
         if is_running && !self.scheduler.is_own_thread() {
             // Unlike a condition variable, this lets a worker of another pool serve its calls.
-            wait_until(None, |waker| self.table().has_ended(key, waker));
+            wait_aloof(|waker| self.table().has_ended(key, waker));
         }
         self.discard(remains);
         had_more

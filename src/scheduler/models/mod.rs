@@ -122,7 +122,7 @@ impl Machine {
     }
 
     fn close_and_join(self) {
-        self.scheduler.close();
+        self.scheduler.close(Vec::new());
         self.join();
     }
 
