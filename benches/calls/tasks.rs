@@ -40,10 +40,26 @@ fn spawn_on(bencher: Bencher, count: usize) {
 }
 
 #[divan::bench(args = COUNTS)]
+fn spawn_six_words(bencher: Bencher, count: usize) {
+    let captured = black_box([0u64; 6]);
+    each(bencher, count, |pool| {
+        pool.spawn(move || _ = black_box(captured))
+    });
+}
+
+#[divan::bench(args = COUNTS)]
 fn spawn_large_closure(bencher: Bencher, count: usize) {
     let captured = black_box([0u64; 16]);
     each(bencher, count, |pool| {
         pool.spawn(move || _ = black_box(captured))
+    });
+}
+
+#[divan::bench(args = COUNTS)]
+fn spawn_strict(bencher: Bencher, count: usize) {
+    let node = last_node();
+    each(bencher, count, |pool| {
+        pool.task().on(node).strict().spawn(nothing)
     });
 }
 

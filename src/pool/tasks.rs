@@ -6,7 +6,8 @@ use crate::topology::NodeId;
 use std::panic;
 
 impl NumaPool {
-    /// Queues `f` for any node. A closure of up to five words needs no allocation.
+    /// Queues `f` for any node. A closure of up to five words needs no allocation, and those of
+    /// up to 72 share one.
     ///
     /// A panic in `f` goes to the [panic handler](crate::NumaPoolBuilder::panic_handler), or else
     /// resurfaces from the next [`wait`](Self::wait).

@@ -67,11 +67,16 @@ impl Pace {
 
     #[cold]
     fn gather(&self) {
-        let began = Instant::now();
-        while began.elapsed() < GATHERING {
-            thread::yield_now();
-        }
+        let_gather();
         self.has_gathered.set(true);
+    }
+}
+
+/// Offers the CPU to others for a moment.
+pub(super) fn let_gather() {
+    let began = Instant::now();
+    while began.elapsed() < GATHERING {
+        thread::yield_now();
     }
 }
 

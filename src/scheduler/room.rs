@@ -2,48 +2,68 @@
 
 use super::label::Label;
 use super::shared::Scheduler;
+use super::vacancies::{Listener, Vacancies};
 use super::waiting;
-use crate::sync::atomic::{AtomicUsize, Ordering};
+use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::sync::atomic::{AtomicU64, fence};
 use crossbeam_utils::CachePadded;
-use event_listener::{Event, EventListener};
-use std::future::Future;
-use std::pin::Pin;
 use std::task::Context;
 use std::time::{Duration, Instant};
 
 /// How long a thread of the pool waits for room on a node where a worker may be waiting for it.
 const STALLED: Duration = Duration::from_millis(10);
+/// How long a producer at a full queue looks for a place, before it asks to be told of one.
+const EAGER: Duration = Duration::from_micros(20);
 
-/// `taken` is always Relaxed: `Event` fences between a change to it and the listeners' checks.
+/// Producers and workers each count in a line of their own, and the difference is the places taken.
+///
+/// All is Relaxed: `vacate` and `Vacancies::listen` fence between a count and the listeners.
 pub(super) struct Room {
-    limit: usize,
-    taken: CachePadded<AtomicUsize>,
-    vacated: Event,
+    limit: u64,
+    entered: CachePadded<Entered>,
+    left: CachePadded<AtomicU64>,
+    vacated: Vacancies,
     /// For tasks that any node may take. Only the first node's is used.
-    any_vacated: Event,
+    any_vacated: Vacancies,
+}
+
+#[derive(Default)]
+struct Entered {
+    count: AtomicU64,
+    /// A value that `left` has had.
+    seen_left: AtomicU64,
 }
 
 impl Room {
     pub fn new(limit: usize) -> Room {
         Room {
-            limit,
-            taken: Default::default(),
-            vacated: Event::new(),
-            any_vacated: Event::new(),
+            limit: limit as u64,
+            entered: Default::default(),
+            left: Default::default(),
+            vacated: Vacancies::default(),
+            any_vacated: Vacancies::default(),
         }
     }
 
     fn try_take(&self) -> bool {
-        let take = |taken| (taken < self.limit).then_some(taken + 1);
-        let result = self
-            .taken
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take);
-        result.is_ok()
+        let Entered { count, seen_left } = &*self.entered;
+        let take_given = |left: u64| {
+            let take =
+                |entered: u64| (entered.saturating_sub(left) < self.limit).then_some(entered + 1);
+            count.fetch_update(Relaxed, Relaxed, take).is_ok()
+        };
+        take_given(seen_left.load(Relaxed)) || {
+            let left = self.left.load(Relaxed);
+            seen_left.store(left, Relaxed);
+            take_given(left)
+        }
     }
 
     pub fn wake_all(&self) {
-        self.vacated.notify(usize::MAX);
-        self.any_vacated.notify(usize::MAX);
+        // Pairs with the fence in `Vacancies::listen`.
+        fence(SeqCst);
+        self.vacated.tell(usize::MAX);
+        self.any_vacated.tell(usize::MAX);
     }
 }
 
@@ -83,6 +103,13 @@ impl Scheduler {
         let mut granted = None;
         let (mut listener, began) = (None, Instant::now());
         if self.with_own_worker(|worker| worker.is_none()) {
+            // A listener costs every worker a lock, so first see whether places are about to come.
+            while began.elapsed() < EAGER {
+                super::pace::let_gather();
+                if let Some(label) = self.take_place(label) {
+                    return label;
+                }
+            }
             waiting::wait_until(None, |waker| {
                 granted = self.poll_admit(label, &mut listener, &mut Context::from_waker(waker));
                 // The workers may all be waiting for this very thread, some of them inside rayon.
@@ -96,7 +123,7 @@ impl Scheduler {
         }
         granted.unwrap_or_else(|| {
             // Going past the limit is the only move that cannot deadlock.
-            let overfill = |room: &Room| room.taken.fetch_add(1, Ordering::Relaxed);
+            let overfill = |room: &Room| room.entered.count.fetch_add(1, Relaxed);
             node.room.as_ref().map(overfill);
             label.with(Label::ADMITTED)
         })
@@ -104,10 +131,10 @@ impl Scheduler {
 
     /// Takes a place, or arranges to be woken for one. A pool that is shut down never makes
     /// anybody wait: it is going to refuse the task.
-    pub fn poll_admit(
-        &self,
+    pub fn poll_admit<'a>(
+        &'a self,
         label: Label,
-        listener: &mut Option<EventListener>,
+        listener: &mut Option<Listener<'a>>,
         context: &mut Context<'_>,
     ) -> Option<Label> {
         loop {
@@ -118,7 +145,7 @@ impl Scheduler {
             }
             match listener {
                 None => *listener = Some(self.vacancies_for(label)?.listen()),
-                Some(listening) => match Pin::new(listening).poll(context).is_ready() {
+                Some(listening) => match listening.is_told(context) {
                     true => *listener = None,
                     false => return None,
                 },
@@ -126,7 +153,7 @@ impl Scheduler {
         }
     }
 
-    fn vacancies_for(&self, label: Label) -> Option<&Event> {
+    fn vacancies_for(&self, label: Label) -> Option<&Vacancies> {
         Some(match label.has(Label::PREFERRED | Label::STRICT) {
             true => &self.nodes[label.home()].room.as_ref()?.vacated,
             false => &self.nodes[0].room.as_ref()?.any_vacated,
@@ -140,9 +167,11 @@ impl Scheduler {
             && let Some(room) = &self.nodes[label.home()].room
             && let Some(first) = &self.nodes[0].room
         {
-            room.taken.fetch_sub(1, Ordering::Relaxed);
-            room.vacated.notify_additional(1);
-            first.any_vacated.notify_additional(1);
+            room.left.fetch_add(1, Relaxed);
+            // Pairs with the fence in `Vacancies::listen`.
+            fence(SeqCst);
+            room.vacated.tell(1);
+            first.any_vacated.tell(1);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::frame::Frame;
 use super::label::Label;
+use super::spill::Spilled;
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
@@ -29,10 +30,18 @@ impl Task {
     pub fn new<F: FnOnce() + Send + 'static>(label: Label, f: F) -> Task {
         debug_assert!(!label.has(Label::SCOPED | Label::TICKET));
         if fits::<F>() {
-            Task::store(label, f, consume::<F>)
+            Task::plain(label, f)
+        } else if Spilled::<F>::SUITS {
+            let f = Spilled::new(f);
+            Task::plain(label, move || f.take()())
         } else {
-            Task::store(label, Box::new(f), consume::<Box<F>>)
+            Task::plain(label, Box::new(f))
         }
+    }
+
+    #[inline]
+    fn plain<F: FnOnce() + Send>(label: Label, f: F) -> Task {
+        Task::store(label, f, consume::<F>)
     }
 
     /// A scoped task or a ticket. `f` is given `frame` back, so that it need not capture it.
@@ -45,10 +54,18 @@ impl Task {
         F: FnOnce(*const Frame) + Send,
     {
         if fits::<Framed<F>>() {
-            Task::store(label, Framed(frame, f), consume_framed::<F>)
+            Task::with_frame(label, Framed(frame, f))
+        } else if Spilled::<F>::SUITS {
+            let f = Spilled::new(f);
+            Task::with_frame(label, Framed(frame, move |frame| f.take()(frame)))
         } else {
-            Task::store(label, Framed(frame, Box::new(f)), consume_framed::<Box<F>>)
+            Task::with_frame(label, Framed(frame, Box::new(f)))
         }
+    }
+
+    #[inline]
+    fn with_frame<F: FnOnce(*const Frame) + Send>(label: Label, f: Framed<F>) -> Task {
+        Task::store(label, f, consume_framed::<F>)
     }
 
     #[inline]

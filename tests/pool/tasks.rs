@@ -59,6 +59,45 @@ fn closures_of_any_size_and_alignment_arrive_intact() {
     });
 }
 
+/// Checks its own contents and alignment, and spends its token.
+fn padded<const WORDS: usize>(fates: &Fates, fill: u128) -> impl FnOnce() + Send + use<WORDS> {
+    let (words, token) = ([fill; WORDS], fates.token());
+    move || {
+        assert_eq!(std::hint::black_box(words), [fill; WORDS]);
+        token.spend();
+    }
+}
+
+#[test]
+fn closures_of_any_size_share_memory_and_are_run_or_dropped_once() {
+    for is_cancelled in [false, true] {
+        watched(is_cancelled, move || {
+            let (pool, fates) = (ONE_WORKER.pool(), Fates::default());
+            let blocked = Blocked::pool(&pool);
+            let spawn = |fill| {
+                pool.spawn(padded::<2>(&fates, fill));
+                pool.spawn(padded::<7>(&fates, fill));
+                pool.spawn(padded::<35>(&fates, fill));
+                pool.spawn(padded::<36>(&fates, fill));
+            };
+            // The tasks outlive the thread that queued them.
+            std::thread::scope(|s| s.spawn(|| (0..50).for_each(spawn)).join().unwrap());
+            if is_cancelled {
+                let _ = pool.shutdown(numa_pool::Shutdown::Cancel, Some(std::time::Duration::ZERO));
+            }
+            drop(blocked);
+            pool.scope(|s| {
+                for task in (0..50).map(|fill| padded::<3>(&fates, fill)) {
+                    s.spawn(|_| task());
+                }
+            });
+            pool.wait();
+            let dropped = 200 * usize::from(is_cancelled);
+            assert_eq!((fates.spent(), fates.dropped()), (250 - dropped, dropped));
+        });
+    }
+}
+
 #[test]
 fn one_worker_starts_tasks_in_the_order_given() {
     ONE_WORKER.check(|pool, _| {
