@@ -5,7 +5,7 @@ use super::inflow::Parcel;
 use super::label::Label;
 use super::pace::Pace;
 use super::prefetch::prepare_array;
-use super::queues::{Desk, take_one};
+use super::queues::{Desk, persist, take_one};
 use super::sleep::Backlog;
 use super::task::Task;
 use super::worker::Worker;
@@ -52,6 +52,8 @@ pub(super) struct Hand {
     source: Cell<usize>,
     express_run: Cell<u32>,
     bursts: Cell<usize>,
+    /// Strict tasks that were queued at its last look, less those that it has taken since.
+    strict_seen: Cell<usize>,
 }
 
 impl Worker {
@@ -171,11 +173,41 @@ impl Worker {
             }
             Source::Shelf if home.in_order => self.desk().shelf.take_oldest(),
             Source::Shelf => self.desk().shelf.take_newest(),
-            Source::Strict => take_one(&home.strict),
+            Source::Strict => self.take_strict(),
             Source::Awaited if home.in_order => home.awaited.stealable.take_oldest(),
             Source::Awaited => (home.awaited.strict.take_oldest())
                 .or_else(|| self.hold(home.awaited.stealable.take_share(HOME_BATCH))),
         }
+    }
+
+    /// Looking at the queue's end slows its producer, so a worker does that once for many tasks.
+    #[inline]
+    fn take_strict(&self) -> Option<Task> {
+        let (queue, seen) = (&self.home().strict, &self.hand.strict_seen);
+        if seen.get() == 0 {
+            if queue.is_empty() {
+                return None;
+            }
+            seen.set(self.count_strict());
+        }
+        let task = persist(|| queue.steal());
+        seen.set(if task.is_some() {
+            seen.get().saturating_sub(1)
+        } else {
+            0
+        });
+        task
+    }
+
+    #[inline(never)]
+    fn count_strict(&self) -> usize {
+        let (queue, pace) = (&self.home().strict, &self.hand.pace);
+        if queue.len() < HOME_BATCH {
+            pace.before_trickle();
+        }
+        let tasks = queue.len();
+        pace.note_claim(tasks, false);
+        tasks
     }
 
     /// Takes one task of `node`'s ordinary queue, and up to `most` in all.
