@@ -67,17 +67,18 @@ impl Partition {
 
     /// Divides one item for each of `weights`, so that each node has its proportion of the weight.
     pub fn weighted(pool: &NumaPool, weights: impl IntoIterator<Item = u64>) -> Partition {
-        let mut before = vec![0u128];
-        for weight in weights {
-            before.push(before[before.len() - 1] + u128::from(weight));
-        }
-        let len = before.len() - 1;
-        let mut partition = Partition::even(pool, len);
-        for worker in (1..pool.num_threads()).filter(|_| before[len] > 0) {
-            let due = (before[len] as f64 * pool.shares.fraction_before(worker)).round() as u128;
-            let after = before.partition_point(|&weight| weight < due).min(len);
-            let is_previous_nearer =
-                after > 0 && before[after - 1].abs_diff(due) < before[after].abs_diff(due);
+        let weights = Vec::from_iter(weights);
+        let total: u128 = weights.iter().copied().map(u128::from).sum();
+        let mut partition = Partition::even(pool, weights.len());
+        // The items up to `after` weigh `before`, of which the last weighs `last`.
+        let (mut after, mut before, mut last) = (0, 0u128, 0u128);
+        for worker in (1..pool.num_threads()).filter(|_| total > 0) {
+            let due = (total as f64 * pool.shares.fraction_before(worker)).round() as u128;
+            while before < due && after < weights.len() {
+                last = weights[after].into();
+                (after, before) = (after + 1, before + last);
+            }
+            let is_previous_nearer = (before - last).abs_diff(due) < before.abs_diff(due);
             partition.starts[worker] = after - usize::from(is_previous_nearer);
         }
         partition

@@ -13,6 +13,7 @@ mod group;
 mod guests;
 mod idle;
 mod inflow;
+mod joining;
 mod kin;
 mod label;
 mod ledger;
