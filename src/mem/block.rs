@@ -41,8 +41,13 @@ impl Block {
         if !mappings.raise_to(pieces, layout.size()) {
             return Block::on_heap(layout);
         }
+        let start = pages::map(layout)?;
+        if pieces > 1 {
+            // SAFETY: it has just been mapped.
+            unsafe { pages::empty(start, layout) };
+        }
         Ok(Block {
-            start: pages::map(layout)?,
+            start,
             layout,
             mappings: Some(mappings),
         })

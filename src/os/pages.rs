@@ -8,7 +8,7 @@ mod platform;
 mod platform;
 
 pub(crate) use platform::{
-    bind, forbid_huge_page, has_policy, huge_page_size, locate, map, mapping_limit, migrate,
+    bind, empty, forbid_huge_page, has_policy, huge_page_size, locate, map, mapping_limit, migrate,
     page_size, unbind, unmap,
 };
 

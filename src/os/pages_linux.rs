@@ -13,6 +13,7 @@ use std::{fs, io};
 const MPOL_F_ADDR: c_ulong = 2;
 const MPOL_MF_MOVE: c_ulong = 2;
 const MADV_COLD: c_int = 20;
+const MADV_DONTNEED_LOCKED: c_int = 24;
 
 /// Below two huge pages, a range that is moved to be interleaved is cut this often for each node.
 const STRIPES_PER_NODE: usize = 8;
@@ -74,6 +75,16 @@ pub(crate) fn map(layout: Layout) -> io::Result<NonNull<u8>> {
     NonNull::new(start.cast()).ok_or(io::ErrorKind::OutOfMemory.into())
 }
 
+/// Takes back the pages that `mlockall` has made the kernel fill in (Linux 5.18). They are locked
+/// again as they are written. A locked huge page cannot be split, and so would lie on one node.
+///
+/// # Safety
+/// `start` came from `map(layout)`, and nothing has been stored there.
+pub(crate) unsafe fn empty(start: NonNull<u8>, layout: Layout) {
+    // SAFETY: no contents are lost.
+    unsafe { libc::madvise(start.as_ptr().cast(), layout.size(), MADV_DONTNEED_LOCKED) };
+}
+
 /// # Safety
 /// `start` came from `map(layout)`, and is not used again.
 pub(crate) unsafe fn unmap(start: NonNull<u8>, layout: Layout) {
@@ -108,7 +119,7 @@ fn mbind(pages: Range<usize>, policy: Option<Policy<'_>>, flags: c_ulong) -> io:
 
 /// Decides where `pages`, which are fresh from `map`, will go.
 pub(crate) fn bind(pages: Range<usize>, policy: Policy<'_>) -> io::Result<()> {
-    // After `mlockall`, the kernel has filled them in already.
+    // After `mlockall`, the kernel may have filled them in already.
     let mut node = [-1];
     match locate(&[pages.start], &mut node).is_ok() && node[0] >= 0 {
         true => migrate(pages, policy),

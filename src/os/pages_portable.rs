@@ -43,6 +43,10 @@ pub(crate) unsafe fn unmap(start: NonNull<u8>, layout: Layout) {
     unsafe { alloc::dealloc(start.as_ptr(), layout) }
 }
 
+/// # Safety
+/// Nothing has been stored at the address.
+pub(crate) unsafe fn empty(_: NonNull<u8>, _: Layout) {}
+
 pub(crate) fn bind(_: Range<usize>, _: Policy<'_>) -> io::Result<()> {
     unsupported()
 }

@@ -190,8 +190,11 @@ fn a_process_that_locks_its_memory_has_its_pages_placed() {
         assert_eq!(unsafe { libc::mlockall(libc::MCL_FUTURE) }, 0);
         let data = lines(16).across(&pool).collect_numa_vec().unwrap();
         assert_eq!(data.binding(), Binding::Bound);
-        let local = local_part(&pool, pages(&data).across(&pool));
-        assert!(local >= 0.99, "{local}");
+        assert_eq!(local_part(&pool, pages(&data).across(&pool)), 1.0);
+        for node in pool.nodes() {
+            let whole = NumaVec::placed(&pool, Placement::on(node), lines(3)).unwrap();
+            assert_eq!(holders(&whole), only(&pool, node));
+        }
     });
 }
 
