@@ -21,6 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup component add clippy rustfmt
+      - run: rustup target add aarch64-apple-darwin x86_64-pc-windows-msvc
       - run: .ci/run
 
   regression:
