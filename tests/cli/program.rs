@@ -24,7 +24,9 @@ impl Outcome {
 
 /// The program with these space-separated arguments.
 pub fn command(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_numa-pool"));
+    // Slow tests can be given an optimised build.
+    let program = std::env::var_os("NUMA_POOL_PROGRAM");
+    let mut command = Command::new(program.unwrap_or(env!("CARGO_BIN_EXE_numa-pool").into()));
     command
         .args(arguments.split(' '))
         .env_remove("RAYON_NUM_THREADS");
