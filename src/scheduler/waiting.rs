@@ -204,7 +204,12 @@ fn park(
         context::with(|context| context.visitor.arrive());
     }
     loop {
-        let waited = began.elapsed();
+        // A model must take the same steps however slowly it runs.
+        let waited = if cfg!(loom) {
+            Duration::ZERO
+        } else {
+            began.elapsed()
+        };
         if goal.subscribe(&waker, waited) {
             return Some(true);
         } else if is_past(deadline) {
