@@ -139,12 +139,13 @@ impl Narrow<'_> {
         fence(Ordering::SeqCst);
         let seat = self.take_seat(frame, Duration::ZERO);
         if seat.is_none() {
-            let (awaited, in_bed) = (&worker.desk().awaited, &worker.scheduler.dozing_in_bed);
+            let awaited = &worker.desk().awaited;
+            let in_bed = (worker.is_in_bed.get()).then_some(&worker.scheduler.dozing_in_bed);
             // Relaxed, all four: both are polled.
             awaited.store(Frame::address(frame), Ordering::Relaxed);
-            in_bed.fetch_add(worker.is_in_bed.get().into(), Ordering::Relaxed);
+            in_bed.map(|count| count.fetch_add(1, Ordering::Relaxed));
             crate::sync::thread::park_timeout(nap);
-            in_bed.fetch_sub(worker.is_in_bed.get().into(), Ordering::Relaxed);
+            in_bed.map(|count| count.fetch_sub(1, Ordering::Relaxed));
             awaited.store(0, Ordering::Relaxed);
         }
         worker.home().dozing.fetch_sub(1, Ordering::Relaxed);

@@ -9,7 +9,6 @@ use super::narrow::{STRANDED, UNSEEN_STALL};
 use super::shared::Scheduler;
 use super::waiting::LAST_RESORT;
 use super::worker::Worker;
-use std::ptr;
 use std::time::Duration;
 
 /// How far one waiter has gone.
@@ -25,8 +24,10 @@ pub(super) enum Nudges {
 impl Nudges {
     /// How far a waiter may go that has `waited` so long.
     pub fn due(scheduler: &Scheduler, waited: Duration) -> Nudges {
-        let is_foreign = || rayon::current_thread_index().is_some() && !scheduler.is_own_thread();
-        let is_likely = || context::is_inside() && (scheduler.is_rayon_lent() || is_foreign());
+        let is_of_another_pool =
+            || rayon::current_thread_index().is_some() && !scheduler.is_own_thread();
+        let is_likely =
+            || context::is_inside() && (scheduler.is_rayon_lent() || is_of_another_pool());
         match waited {
             _ if waited >= UNSEEN_STALL => Nudges::Insisted,
             _ if waited >= LAST_RESORT || (waited >= STRANDED && is_likely()) => Nudges::Asked,
@@ -42,7 +43,7 @@ impl Nudges {
             return;
         }
         *self = due;
-        let address = ptr::from_ref(frame).addr();
+        let address = Frame::address(Some(frame));
         let answer = move |worker: Option<&Worker>| {
             worker.into_iter().for_each(|it| it.answer(address, due))
         };

@@ -89,6 +89,16 @@ struct Condition<F> {
     admits_foreign_jobs: bool,
 }
 
+impl<F> Condition<F> {
+    fn new(is_met: F) -> Condition<F> {
+        Condition {
+            is_met,
+            waker: own_waker(),
+            admits_foreign_jobs: true,
+        }
+    }
+}
+
 impl<F: FnMut(&Waker) -> bool> Goal for Condition<F> {
     fn frame(&self) -> Option<&Frame> {
         None
@@ -128,28 +138,14 @@ pub(super) fn wait_for_frame(
 
 /// Waits until `is_met`, which registers the waker if it is not. It is also polled now and then.
 pub(super) fn wait_until(deadline: Option<Instant>, is_met: impl FnMut(&Waker) -> bool) -> bool {
-    let (waker, admits_foreign_jobs) = (own_waker(), true);
-    wait(
-        &mut Condition {
-            is_met,
-            waker,
-            admits_foreign_jobs,
-        },
-        deadline,
-    )
+    wait(&mut Condition::new(is_met), deadline)
 }
 
 /// As `wait_until`, in a call that users take for a plain block, and may hold any lock across.
 pub(crate) fn wait_aloof(is_met: impl FnMut(&Waker) -> bool) {
-    let (waker, admits_foreign_jobs) = (own_waker(), false);
-    wait(
-        &mut Condition {
-            is_met,
-            waker,
-            admits_foreign_jobs,
-        },
-        None,
-    );
+    let mut condition = Condition::new(is_met);
+    condition.admits_foreign_jobs = false;
+    wait(&mut condition, None);
 }
 
 fn wait(goal: &mut dyn Goal, deadline: Option<Instant>) -> bool {
