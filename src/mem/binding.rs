@@ -13,7 +13,7 @@ pub enum Binding {
     Bound,
     /// The data is so small that it was left on the heap: placing it could gain nothing.
     TooSmall,
-    /// So much else is placed that this was left on the heap: more could use up the mappings that
+    /// So much else is placed that this was not: more could use up the mappings that
     /// Linux allows a process, `vm.max_map_count`.
     TooManyMappings,
     /// The process has a memory policy, from `numactl` or the like, and that decides.

@@ -15,7 +15,8 @@ const BATCH: usize = 64;
 /// `spawn` forms return nothing, and `submit` forms a [`Handle`]. With a
 /// [queue limit](crate::NumaPoolBuilder::queue_limit), the plain forms block at a full queue, the
 /// `try_` forms give the closure back, and the `_async` forms await a place. After a
-/// [shutdown](NumaPool::shutdown), every form drops the closure unstarted.
+/// [shutdown](NumaPool::shutdown), every form drops the closure unstarted, unless a task that is
+/// being drained calls it.
 ///
 /// ```
 /// use numa_pool::{NumaPool, Topology, current_node};

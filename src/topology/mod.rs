@@ -277,7 +277,7 @@ impl Topology {
         self.origin == Origin::ThisMachine
     }
 
-    /// Whether the whole machine has, whatever part of it this topology keeps.
+    /// Whether the whole machine has several nodes with memory, whatever this topology keeps.
     pub(crate) fn has_several_memories(&self) -> bool {
         let nodes = self.machine.nodes.iter();
         nodes.filter(|node| node.memory_bytes != Some(0)).count() > 1
